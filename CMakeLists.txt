@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(gyrus VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GYRUS_TESTS "Build the tests" OFF)
+option(GYRUS_WERROR "Treat compiler warnings as errors" OFF)
+option(GYRUS_KERNELS_ONLY "Build only what needs no MPI, PETSc or HDF5" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include(cmake/modules.cmake)
+find_package(PkgConfig REQUIRED)
+if(GYRUS_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+endif()
+
+# From the lowest layer up; docs/architecture.md says what each is for.
+add_subdirectory(src/core)
+if(NOT GYRUS_KERNELS_ONLY)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  add_subdirectory(src/io)
+  add_subdirectory(src/config)
+endif()

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gyrus/core/range.hpp"
+
+// What a config says, checked as far as is possible without opening another file.
+// docs/config.md describes each key.
+namespace gyrus::config {
+
+/// A path as the config spells it, which may hold `{subject}`.
+struct PathPattern {
+  std::filesystem::path folder;  ///< the config's, absolute
+  std::string text;
+
+  [[nodiscard]] std::filesystem::path for_subject(const std::string& subject) const;
+};
+
+struct Data {
+  std::vector<std::string> subjects;
+  std::vector<PathPattern> responses;  ///< one file, or one per run
+  std::string dataset;                 ///< inside an HDF5 file; empty: its only matrix
+  std::optional<PathPattern> mask;
+  Indices runs;  ///< lengths; empty: a file is a run
+  std::optional<double> tr;
+  std::optional<PathPattern> samples;
+  std::string item;  ///< the column of `samples` that names the stimulus
+};
+
+struct Band {
+  std::string name;
+  std::vector<PathPattern> files;  ///< one file, or one per run
+  std::string dataset;
+  std::vector<std::string> columns;  ///< empty: all
+  Indices delays{0};
+};
+
+/// Contiguous folds, or one per run where `count` is empty.
+struct FoldRule {
+  std::optional<Index> count = 5;
+};
+
+struct CrossValidation {
+  FoldRule outer;
+  FoldRule inner;
+  std::optional<Index> gap;
+};
+
+struct Search {
+  std::vector<double> alphas;  ///< ascending and distinct; empty: follow the spectrum
+  Index candidate_count = 20;
+  std::vector<std::vector<double>> candidates;  ///< rows of band weights; empty: draw them
+  bool shared = false;                          ///< one setting for all of a subject's voxels
+};
+
+/// A band, or one of its columns.
+struct Term {
+  Index band = 0;
+  std::optional<std::string> column;
+};
+
+struct Unique {
+  std::string name;
+  std::vector<Term> without;
+};
+
+struct Output {
+  bool weights = false;
+  bool predictions = false;
+};
+
+struct Settings {
+  std::filesystem::path file;  ///< absolute
+  std::string text;            ///< the file as written
+  std::vector<std::string> overrides;
+  /// Every key given, after overrides: "null.draws" -> "5000", "band[0].name" -> "\"scene\"".
+  /// Comments, spacing and the order of keys leave it unchanged.
+  std::map<std::string, std::string> keys;
+
+  std::string analysis;
+  std::uint64_t seed = 0;
+  Data data;
+  std::vector<Band> bands;
+  bool standardize = true;
+  CrossValidation cv;
+  Search search;
+  std::vector<Unique> uniques;  ///< sorted by name
+  Index draws = 1000;
+  std::string petsc_options;
+  Output output;
+};
+
+/// Each override is KEY=VALUE. Throws one InputError that lists every fault with its line.
+Settings load_settings(const std::filesystem::path& file,
+                       const std::vector<std::string>& overrides = {});
+
+}  // namespace gyrus::config

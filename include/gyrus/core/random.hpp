@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace gyrus {
+
+/// A counter-based random stream that depends on (seed, purpose, index) alone, so that any rank
+/// can make draw k. The distributions are written here because standard libraries' differ.
+class RandomStream {
+ public:
+  RandomStream(std::uint64_t seed, std::string_view purpose, std::uint64_t index = 0);
+
+  std::uint64_t bits();
+  /// In the open interval (0, 1).
+  double uniform();
+  double normal();
+
+ private:
+  std::uint64_t seed_;
+  std::uint64_t purpose_;
+  std::uint64_t index_;
+  std::uint64_t counter_ = 0;
+};
+
+}  // namespace gyrus

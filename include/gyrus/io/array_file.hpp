@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gyrus/core/range.hpp"
+#include "gyrus/io/space.hpp"
+
+namespace gyrus::io {
+
+/// A matrix on disk with one row per sample. Opening checks the header against the file's size.
+class ArrayFile {
+ public:
+  virtual ~ArrayFile() = default;
+
+  [[nodiscard]] virtual Index rows() const = 0;
+  [[nodiscard]] virtual Index columns() const = 0;
+  /// Empty unless the format names its columns.
+  [[nodiscard]] virtual std::vector<std::string> column_names() const { return {}; }
+  /// True where any read costs a pass over the file (gzip, text, compressed HDF5). Read such a
+  /// file once: all columns, in ascending rows. Damage may only show when the last row is read.
+  [[nodiscard]] virtual bool sequential() const { return false; }
+  /// Fills `out` row by row. A missing value reads as NaN.
+  virtual void read(Range rows, Range columns, std::span<double> out) = 0;
+};
+
+struct ArraySource {
+  std::filesystem::path file;
+  std::string dataset;               ///< HDF5: empty means the file's only matrix
+  std::vector<std::string> columns;  ///< tables: only these, in this order; empty means all
+  /// Images: the columns are this space's voxels. Null means all voxels.
+  std::shared_ptr<const Space> space;
+};
+
+/// NPY, HDF5, NIfTI or a text table, by the file's extension.
+std::unique_ptr<ArrayFile> open_array(const ArraySource& source);
+
+}  // namespace gyrus::io

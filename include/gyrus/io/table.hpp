@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace gyrus::io {
+
+/// One column of a text table with a header, as text. Names match without regard to case.
+std::vector<std::string> read_text_column(const std::filesystem::path& file,
+                                          const std::string& column);
+
+/// Tab-separated. No cell can break a row or become a spreadsheet formula.
+void write_table(const std::filesystem::path& file, const std::vector<std::string>& header,
+                 const std::vector<std::vector<std::string>>& rows);
+
+}  // namespace gyrus::io
