@@ -1,0 +1,134 @@
+#include "gzip.hpp"
+
+#include <limits>
+
+namespace gyrus::io {
+namespace {
+
+constexpr Index buffer_bytes = 1 << 18;
+constexpr Index max_call_bytes = 1 << 30;  // ISA-L counts in 32 bits
+constexpr Index max_deflate_ratio = 1032;
+
+bool member_begins_at(const InputFile& file, Index offset) {
+  return file.read_text(offset, 2) == "\x1f\x8b";
+}
+
+}  // namespace
+
+MaybeGzipFile::MaybeGzipFile(const std::filesystem::path& path) : file_(path) {
+  if (!member_begins_at(file_, 0)) return;
+  state_ = std::make_unique<inflate_state>();
+  start_member(0);
+}
+
+void MaybeGzipFile::require_size(Index needed) const {
+  if (!compressed()) return file_.require_size(needed);
+  if (needed > claimed_size({file_.size(), max_deflate_ratio})) {
+    refuse_file(file_.path(),
+                "is cut off: its header calls for {} bytes, which {} compressed bytes cannot hold",
+                needed, file_.size());
+  }
+}
+
+void MaybeGzipFile::read(Index offset, std::span<std::byte> out) {
+  if (!compressed()) return file_.read(offset, out);
+  if (offset < position_) {
+    start_member(0);
+    position_ = 0;
+  }
+  skip(offset - position_);
+  if (inflate(out) < std::ssize(out)) {
+    refuse_file(file_.path(), "is cut off: it unpacks to {} bytes, fewer than its header calls for",
+                position_);
+  }
+}
+
+void MaybeGzipFile::finish() {
+  if (compressed()) skip(std::numeric_limits<Index>::max());
+}
+
+void MaybeGzipFile::start_member(Index file_offset) {
+  isal_inflate_init(state_.get());
+  state_->crc_flag = ISAL_GZIP;
+  file_position_ = file_offset;
+}
+
+Index MaybeGzipFile::inflate(std::span<std::byte> out) {
+  inflate_state& state = *state_;
+  Index made = 0;
+  while (made < std::ssize(out)) {
+    if (state.block_state == ISAL_BLOCK_FINISH) {
+      // Like gzip itself, ignore padding after the last member.
+      const Index next = file_position_ - state.avail_in;
+      if (!member_begins_at(file_, next)) break;
+      start_member(next);
+    }
+    if (state.avail_in == 0) {
+      input_.resize(std::min(buffer_bytes, file_.size() - file_position_));
+      file_.read(file_position_, std::as_writable_bytes(std::span(input_)));
+      file_position_ += std::ssize(input_);
+      state.next_in = input_.data();
+      state.avail_in = input_.size();
+    }
+    const bool starved = state.avail_in == 0;
+    const Index room = std::min(max_call_bytes, std::ssize(out) - made);
+    state.next_out = reinterpret_cast<std::uint8_t*>(&out[made]);
+    state.avail_out = room;
+    if (const int status = isal_inflate(&state); status < 0 || status == ISAL_NEED_DICT) {
+      refuse_file(file_.path(), "is damaged: {}",
+                  status == ISAL_INCORRECT_CHECKSUM ? "its gzip checksum does not match"
+                                                    : "its gzip stream is not valid");
+    }
+    if (starved && state.avail_out == room && state.block_state != ISAL_BLOCK_FINISH) {
+      refuse_file(file_.path(), "is cut off: its gzip stream has no end");
+    }
+    made += room - state.avail_out;
+  }
+  position_ += made;
+  return made;
+}
+
+void MaybeGzipFile::skip(Index count) {
+  std::vector<std::byte> dropped(std::min(count, buffer_bytes));
+  while (count > 0) {
+    const Index made = inflate(std::span(dropped).first(std::min(count, buffer_bytes)));
+    if (made == 0) break;
+    count -= made;
+  }
+}
+
+GzipWriter::GzipWriter(const std::filesystem::path& path)
+    : file_(path),
+      stream_(std::make_unique<isal_zstream>()),
+      workspace_(ISAL_DEF_LVL1_DEFAULT),  // NOLINT(bugprone-implicit-widening-*): ISA-L's macro
+      output_(buffer_bytes) {
+  isal_deflate_init(stream_.get());
+  stream_->gzip_flag = IGZIP_GZIP;
+  stream_->level = 1;
+  stream_->level_buf = workspace_.data();
+  stream_->level_buf_size = workspace_.size();
+}
+
+void GzipWriter::write(std::span<const std::byte> bytes) {
+  for (const Range piece : split_by_length({0, std::ssize(bytes)}, max_call_bytes)) {
+    // ISA-L only reads its input, but does not declare that.
+    stream_->next_in = reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(&bytes[piece.begin]));
+    stream_->avail_in = piece.size();
+    while (stream_->avail_in > 0) deflate();
+  }
+}
+
+void GzipWriter::close() {
+  stream_->end_of_stream = 1;
+  while (stream_->internal_state.state != ZSTATE_END) deflate();
+  file_.close();
+}
+
+void GzipWriter::deflate() {
+  stream_->next_out = output_.data();
+  stream_->avail_out = output_.size();
+  ensure(isal_deflate(stream_.get()) == COMP_OK, "compression succeeds");
+  file_.write(std::as_bytes(std::span(output_).first(output_.size() - stream_->avail_out)));
+}
+
+}  // namespace gyrus::io

@@ -1,0 +1,126 @@
+#include "record_reader.hpp"
+
+#include "cell.hpp"
+
+namespace gyrus::io {
+namespace {
+
+constexpr Index buffer_bytes = 1 << 16;
+constexpr Index max_row_bytes = Index{64} << 20;
+constexpr Index max_cells = 2'000'000;
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// What libcsv's callbacks work on.
+struct Progress {
+  Record& record;
+  bool merge_separators;
+  bool complete = false;
+};
+
+void on_cell(void* text, std::size_t length, void* data) {
+  auto& progress = *static_cast<Progress*>(data);
+  if ((text == nullptr && progress.merge_separators) || progress.record.size() > max_cells) return;
+  progress.record.append(trimmed({static_cast<const char*>(text), length}));
+}
+
+void on_row_end(int /*terminator*/, void* data) {
+  static_cast<Progress*>(data)->complete = true;
+}
+
+}  // namespace
+
+std::string_view Record::operator[](Index cell) const {
+  if (cell >= size()) return {};
+  const Index begin = cell == 0 ? 0 : ends_[cell - 1];
+  return std::string_view(text_).substr(begin, ends_[cell] - begin);
+}
+
+Index Record::filled() const {
+  if (text_.empty()) return 0;
+  return std::lower_bound(ends_.begin(), ends_.end(), std::ssize(text_)) - ends_.begin() + 1;
+}
+
+void Record::append(std::string_view cell) {
+  text_ += cell;
+  ends_.push_back(std::ssize(text_));
+}
+
+void Record::clear() {
+  text_.clear();
+  ends_.clear();
+}
+
+RecordReader::RecordReader(const std::filesystem::path& file, char separator)
+    : file_(file), separator_(separator) {
+  if (file_.read_text(0, byte_order_mark.size()) == byte_order_mark)
+    offset_ = byte_order_mark.size();
+  csv_init(&parser_, CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
+  csv_set_delim(&parser_, separator);
+  csv_set_blk_size(&parser_, buffer_bytes);
+}
+
+bool RecordReader::next(Record& record) {
+  while (next_line()) {
+    record.clear();
+    record.line = line_number_;
+    record.quoted = trimmed(line_).starts_with('"');
+    for (Index bytes = 0; !parse_line(record); bytes += std::ssize(line_) + 1) {
+      if (bytes > max_row_bytes || !next_line()) {
+        unclosed_quote_ = record.line;
+        return false;
+      }
+    }
+    if (record.size() > max_cells) {
+      refuse_file(file_.path(), "line {} has more than {} cells, the limit", record.line,
+                  max_cells);
+    }
+    // A lone "" is how pandas writes a missing value in a table of one column.
+    if (record.filled() > 0 || (record.quoted && separator_ == no_separator)) return true;
+  }
+  return false;
+}
+
+bool RecordReader::next_line() {
+  line_.clear();
+  while (true) {
+    if (used_ == buffer_.size()) {
+      buffer_ = file_.read_text(offset_, buffer_bytes);
+      offset_ += std::ssize(buffer_);
+      used_ = 0;
+      if (buffer_.empty()) break;
+      if (buffer_.find('\0') != std::string::npos) {
+        refuse_file(file_.path(),
+                    "holds zero bytes, so it is not UTF-8 text; save it as CSV UTF-8");
+      }
+    }
+    if (std::exchange(after_return_, false) && buffer_[used_] == '\n') ++used_;
+    const auto begin = buffer_.begin() + static_cast<Index>(used_);
+    const auto end =
+        std::find_if(begin, buffer_.end(), [](char c) { return c == '\n' || c == '\r'; });
+    line_.append(begin, end);
+    used_ = end - buffer_.begin();
+    if (std::ssize(line_) > max_row_bytes) {
+      refuse_file(file_.path(), "line {} is longer than {} bytes, the limit", line_number_ + 1,
+                  max_row_bytes);
+    }
+    if (end != buffer_.end()) {
+      after_return_ = buffer_[used_++] == '\r';
+      break;
+    }
+  }
+  ++line_number_;
+  return !buffer_.empty() || !line_.empty();
+}
+
+bool RecordReader::parse_line(Record& record) {
+  Progress progress{record, separator_ == ' '};
+  if (progress.merge_separators) std::replace(line_.begin(), line_.end(), '\t', ' ');
+  line_ += '\n';
+  if (csv_parse(&parser_, line_.data(), line_.size(), on_cell, on_row_end, &progress) !=
+      line_.size()) {
+    fail("{}: line {}: {}", file_.path().string(), line_number_, csv_strerror(csv_error(&parser_)));
+  }
+  return progress.complete;
+}
+
+}  // namespace gyrus::io

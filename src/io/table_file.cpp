@@ -1,0 +1,142 @@
+#include <optional>
+
+#include "cell.hpp"
+#include "formats.hpp"
+#include "gyrus/io/table.hpp"
+#include "record_reader.hpp"
+#include "table_layout.hpp"
+
+namespace gyrus::io {
+namespace {
+
+/// One pass over the data rows of a table, each checked for its width.
+class RowReader {
+ public:
+  explicit RowReader(const TableLayout& layout)
+      : layout_(layout), reader_(layout.file, layout.separator) {}
+
+  /// Null at the end. The row is valid until the next call.
+  const Record* next() {
+    while (reader_.next(row_)) {
+      if (row_.line < layout_.first_line) continue;
+      if (row_.is_comment() && row_.filled() == 1 && layout_.width > 1) continue;
+      if (row_.size() < layout_.width || row_.filled() > layout_.width) {
+        refuse_file(layout_.file,
+                    "line {} has {} cells, but the table has {} columns; it begins '{}'", row_.line,
+                    row_.size(), layout_.width, excerpt(row_[0]));
+      }
+      ++count_;
+      return &row_;
+    }
+    if (const Index line = reader_.unclosed_quote(); line > 0) {
+      refuse_file(layout_.file, "line {} opens a quotation that is never closed", line);
+    }
+    return nullptr;
+  }
+
+  /// Of the rows returned so far.
+  [[nodiscard]] Index count() const { return count_; }
+
+ private:
+  const TableLayout& layout_;
+  RecordReader reader_;
+  Record row_;
+  Index count_ = 0;
+};
+
+/// A comma is taken as a decimal mark only if the table as a whole leaves no doubt.
+class DecimalMarks {
+ public:
+  void note(std::string_view number, Index line) {
+    const auto keep_first = [&](std::string& place) {
+      if (place.empty()) place = fmt::format("line {} has '{}'", line, excerpt(number));
+    };
+    if (point_.empty() && number.find('.') != std::string_view::npos) keep_first(point_);
+    if (number.find(',') == std::string_view::npos) return;
+    keep_first(comma_);
+    comma_is_decimal_ = comma_is_decimal_ || !might_group_thousands(number);
+  }
+
+  void check(const std::filesystem::path& file) const {
+    if (comma_.empty()) return;
+    if (!point_.empty()) {
+      refuse_file(file, "{}, but {}; use one decimal mark, and no mark for thousands", comma_,
+                  point_);
+    }
+    if (!comma_is_decimal_) {
+      refuse_file(file, "{}, whose comma may mark decimals or thousands; use a point, or no mark",
+                  comma_);
+    }
+  }
+
+ private:
+  std::string point_;
+  std::string comma_;
+  bool comma_is_decimal_ = false;
+};
+
+class TableFile : public ArrayFile {
+ public:
+  /// Checks every chosen cell, and keeps none.
+  explicit TableFile(const ArraySource& source)
+      : layout_(find_layout(source.file, source.columns)) {
+    RowReader reader(layout_);
+    DecimalMarks marks;
+    while (const Record* row = reader.next()) {
+      for (Index column = 0; column < std::ssize(layout_.cells); ++column) {
+        value(*row, column);
+        marks.note((*row)[layout_.cells[column]], row->line);
+      }
+    }
+    marks.check(layout_.file);
+    rows_ = reader.count();
+  }
+
+  [[nodiscard]] Index rows() const override { return rows_; }
+  [[nodiscard]] Index columns() const override { return std::ssize(layout_.cells); }
+  [[nodiscard]] std::vector<std::string> column_names() const override { return layout_.names; }
+  [[nodiscard]] bool sequential() const override { return true; }
+
+  void read(Range rows, Range columns, std::span<double> out) override {
+    if (!check_block(*this, rows, columns, out)) return;
+    if (!reader_ || reader_->count() > rows.begin) reader_ = std::make_unique<RowReader>(layout_);
+    auto target = out.begin();
+    while (reader_->count() < rows.end) {
+      const Record* row = reader_->next();
+      if (row == nullptr) refuse_file(layout_.file, "became shorter while it was being read");
+      if (reader_->count() <= rows.begin) continue;
+      for (Index column = columns.begin; column < columns.end; ++column)
+        *target++ = value(*row, column);
+    }
+  }
+
+ private:
+  double value(const Record& row, Index column) const {
+    const Index cell = layout_.cells[column];
+    if (const auto number = cell_value(row[cell])) return *number;
+    refuse_file(layout_.file, "line {}, column '{}': '{}' is not a number", row.line,
+                layout_.names.empty() ? std::to_string(cell) : excerpt(layout_.names[column]),
+                excerpt(row[cell]));
+  }
+
+  TableLayout layout_;
+  Index rows_ = 0;
+  std::unique_ptr<RowReader> reader_;  ///< kept, so that ascending reads make one pass
+};
+
+}  // namespace
+
+std::unique_ptr<ArrayFile> open_table(const ArraySource& source) {
+  return std::make_unique<TableFile>(source);
+}
+
+std::vector<std::string> read_text_column(const std::filesystem::path& file,
+                                          const std::string& column) {
+  const TableLayout layout = find_layout(file, {column});
+  RowReader reader(layout);
+  std::vector<std::string> values;
+  while (const Record* row = reader.next()) values.emplace_back((*row)[layout.cells.front()]);
+  return values;
+}
+
+}  // namespace gyrus::io
