@@ -1,0 +1,3 @@
+find_package(tomlplusplus REQUIRED)
+
+gyrus_module(config PUBLIC gyrus::core PRIVATE tomlplusplus::tomlplusplus)
