@@ -89,15 +89,16 @@ class HeaderSearch {
     if (!has_text(top)) return false;
     if (top.is_comment() && top.size() != sample_.width) return true;
     if (omits_index_name()) return false;
-    if (top.filled() < filled_)
+    if (top.filled() < filled_) {
+      // Unless it is a row of data whose last values are missing.
       return top.size() < sample_.width || count_numeric(top, is_number) == 0 || !has_number(next);
+    }
     if (names_wanted(top)) return false;
     if (names_wanted(next)) return true;
-    // As wide as the table, it is still a title if a clear header follows.
+    // As wide as the table, it is a title only if set apart: two like rows may be names and units.
     const bool header_follows =
         !numeric_.empty() && count_numeric(next, is_text) == std::ssize(numeric_);
-    return header_follows &&
-           (numeric_.size() > 1 || next.line > top.line + 1 || top.size() != next.size());
+    return header_follows && (next.line > top.line + 1 || top.size() != next.size());
   }
 
   /// Whether the first cells below the top row are labels, or count upwards.
@@ -134,7 +135,8 @@ class HeaderSearch {
     const Index words = count_numeric(top, is_text);
     // One word among many numbers is more likely a slip in the data.
     if (words > 0 && words >= count_numeric(top, is_number)) return true;
-    if (top[0].empty() && top.filled() == filled_ && has_index()) return true;
+    // Names may be numbers, as in ",2019,2020", where an index from 0 or labels stand below.
+    if (top[0].empty() && has_index() && (rows_[1][0] == "0" || is_text(rows_[1][0]))) return true;
     return is_counting_header();
   }
 
