@@ -10,8 +10,6 @@ namespace gyrus::config {
 struct Origin {
   std::string override_text;
   Index line = 0;  ///< 0: the file as a whole
-
-  auto operator<=>(const Origin&) const = default;
 };
 
 struct Value::Place {

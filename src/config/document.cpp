@@ -129,7 +129,9 @@ std::map<std::string, std::string> Document::keys() const {
 void Document::refuse_faults() const {
   std::vector<Fault>& faults = contents_->faults;
   if (faults.empty()) return;
-  std::ranges::stable_sort(faults, {}, &Fault::origin);
+  std::ranges::stable_sort(faults, {}, [](const Fault& fault) {
+    return std::tie(fault.origin.override_text, fault.origin.line);
+  });
   std::vector<std::string> lines;
   for (const Fault& fault : faults) {
     if (lines.size() == max_listed_faults) {

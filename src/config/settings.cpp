@@ -180,7 +180,8 @@ Search read_search(const Value& table, Index bands) {
 
 Term read_term(const Value& value, const std::vector<std::string>& bands) {
   const auto text = value.text();
-  if (!text || bands.empty()) return {};
+  // A band without a name has a fault of its own, and may be the one meant.
+  if (!text || bands.empty() || std::ranges::count(bands, "") > 0) return {};
   const std::size_t colon = text->find(':');
   const std::string band = text->substr(0, colon);
   Term term{.band = std::ranges::find(bands, band) - bands.begin()};

@@ -4,9 +4,16 @@
 
 namespace gyrus::io {
 
-void start_hdf5() {
-  // At exit HDF5 would close an abandoned parallel file, and wait for ranks that never come.
-  H5dont_atexit();
+namespace {
+
+// HDF5 must never shut itself down: it would wait for all ranks to close an abandoned file, and
+// it crashes on a file whose closing has failed. It hooks into MPI_Finalize unless it is started
+// before MPI_Init, so start it before main.
+[[maybe_unused]] const bool started = H5dont_atexit() >= 0 && H5open() >= 0;
+
+}  // namespace
+
+void silence_hdf5() {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 
@@ -35,7 +42,7 @@ template hid_t checked(hid_t);
 template herr_t checked(herr_t);
 
 Handle serial_access() {
-  start_hdf5();
+  silence_hdf5();
   Handle access(checked(H5Pcreate(H5P_FILE_ACCESS)));
 #if H5_VERSION_GE(1, 10, 7)
   // Many cluster file systems have no locks.

@@ -33,8 +33,8 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-/// Call before any other use of HDF5.
-void start_hdf5();
+/// Stops HDF5 from printing errors itself.
+void silence_hdf5();
 
 /// The innermost cause of the latest failure. Any other HDF5 call clears it.
 std::string hdf5_cause();

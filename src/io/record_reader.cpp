@@ -60,6 +60,7 @@ RecordReader::RecordReader(const std::filesystem::path& file, char separator)
 }
 
 bool RecordReader::next(Record& record) {
+  record.skipped = 0;
   while (next_line()) {
     record.clear();
     record.line = line_number_;
@@ -76,6 +77,7 @@ bool RecordReader::next(Record& record) {
     }
     // A lone "" is how pandas writes a missing value in a table of one column.
     if (record.filled() > 0 || (record.quoted && separator_ == no_separator)) return true;
+    if (record.size() > 1) ++record.skipped;
   }
   return false;
 }

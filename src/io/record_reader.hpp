@@ -18,6 +18,7 @@ class Record {
  public:
   Index line = 0;       ///< where it begins, from 1
   bool quoted = false;  ///< it begins with a quotation mark
+  Index skipped = 0;    ///< rows of bare separators just above it
 
   [[nodiscard]] Index size() const { return std::ssize(ends_); }
   /// Empty beyond the last cell.

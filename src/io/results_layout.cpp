@@ -109,7 +109,6 @@ std::optional<std::string> read_results_text(const std::filesystem::path& file,
 }
 
 std::string hdf5_version() {
-  start_hdf5();
   unsigned major = 0;
   unsigned minor = 0;
   unsigned release = 0;

@@ -1,5 +1,5 @@
+#include "file.hpp"
 #include "gyrus/core/checksum.hpp"
-#include "gyrus/core/error.hpp"
 #include "results_layout.hpp"
 
 namespace gyrus::io {
@@ -32,6 +32,16 @@ void check_region(const Dataset& dataset, const std::vector<Range>& region, Inde
     count *= range.size();
   }
   ensure(count == values, "a region has one value per cell");
+}
+
+/// Collective. ROMIO takes what precedes a colon for the name of a file system, so a path with
+/// one is given by way of a descriptor.
+hid_t open_in_parallel(const std::filesystem::path& file, const Handle& access) {
+  std::string name = file.string();
+  std::unique_ptr<std::FILE, CloseFile> alias;
+  if (name.find(':') != std::string::npos) alias.reset(std::fopen(name.c_str(), "rbe"));
+  if (alias) name = fmt::format("/proc/self/fd/{}", fileno(alias.get()));
+  return checked(H5Fopen(name.c_str(), H5F_ACC_RDWR, *access));
 }
 
 }  // namespace
@@ -107,10 +117,10 @@ ResultsWriter::ResultsWriter(MPI_Comm ranks, const std::filesystem::path& file,
   state.share_failure();
 
   state.attempt([&] {
-    start_hdf5();
+    silence_hdf5();
     const Handle access(checked(H5Pcreate(H5P_FILE_ACCESS)));
     checked(H5Pset_fapl_mpio(*access, ranks, MPI_INFO_NULL));
-    state.file = checked(H5Fopen(file.c_str(), H5F_ACC_RDWR, *access));
+    state.file = open_in_parallel(file, access);
   });
   state.share_failure();
 }

@@ -83,6 +83,7 @@ class TableFile : public ArrayFile {
     RowReader reader(layout_);
     DecimalMarks marks;
     while (const Record* row = reader.next()) {
+      skipped_ += row->skipped;
       for (Index column = 0; column < std::ssize(layout_.cells); ++column) {
         value(*row, column);
         marks.note((*row)[layout_.cells[column]], row->line);
@@ -96,6 +97,13 @@ class TableFile : public ArrayFile {
   [[nodiscard]] Index columns() const override { return std::ssize(layout_.cells); }
   [[nodiscard]] std::vector<std::string> column_names() const override { return layout_.names; }
   [[nodiscard]] bool sequential() const override { return true; }
+
+  /// A spreadsheet's spacer and a sample with no values look the same.
+  [[nodiscard]] std::string row_count_hint() const override {
+    if (skipped_ == 0) return {};
+    return fmt::format("{} rows of bare separators were skipped; any that is a sample needs values",
+                       skipped_);
+  }
 
   void read(Range rows, Range columns, std::span<double> out) override {
     if (!check_block(*this, rows, columns, out)) return;
@@ -121,6 +129,7 @@ class TableFile : public ArrayFile {
 
   TableLayout layout_;
   Index rows_ = 0;
+  Index skipped_ = 0;
   std::unique_ptr<RowReader> reader_;  ///< kept, so that ascending reads make one pass
 };
 

@@ -1,6 +1,7 @@
 #include "table_layout.hpp"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "cell.hpp"
 #include "gyrus/core/nearest.hpp"
@@ -137,7 +138,23 @@ class HeaderSearch {
     if (words > 0 && words >= count_numeric(top, is_number)) return true;
     // Names may be numbers, as in ",2019,2020", where an index from 0 or labels stand below.
     if (top[0].empty() && has_index() && (rows_[1][0] == "0" || is_text(rows_[1][0]))) return true;
-    return is_counting_header();
+    return is_identifier_header() || is_counting_header();
+  }
+
+  [[nodiscard]] bool has_integer_below(Index cell) const {
+    return std::ranges::any_of(rows_.subspan(1),
+                               [&](const Record& row) { return is_integer(row[cell]); });
+  }
+
+  /// Distinct integers, such as voxel numbers, above many rows that hold none.
+  [[nodiscard]] bool is_identifier_header() const {
+    const Record& top = rows_[0];
+    std::unordered_set<std::string_view> seen;
+    for (Index cell = 0; cell < top.filled(); ++cell) {
+      if (!is_integer(top[cell]) || !seen.insert(top[cell]).second || has_integer_below(cell))
+        return false;
+    }
+    return seen.size() > 2 && rows_.size() > 10;
   }
 
   /// pandas names columns 0, 1, 2, ... by default, perhaps after some labelled ones.
@@ -148,8 +165,7 @@ class HeaderSearch {
     bool unlike_data = false;
     for (Index cell = counted.begin; cell < counted.end; ++cell) {
       if (top[cell] != std::to_string(cell - counted.begin)) return false;
-      unlike_data |= std::ranges::none_of(rows_.subspan(1),
-                                          [&](const Record& row) { return is_integer(row[cell]); });
+      unlike_data |= !has_integer_below(cell);
     }
     if (counted.size() == 2 && !unlike_data) {
       refuse_file(

@@ -76,6 +76,19 @@ TEST_F(Table, ReadsMissingValuesAndBooleans) {
   EXPECT_THAT(read_all(table(",1\n1,2\n3,4\n")), ElementsAre(IsNan(), 1, 1, 2, 3, 4));
 }
 
+TEST_F(Table, AccountsForSkippedRows) {
+  EXPECT_EQ(io::open_array(table("a,b\n1,2\n\n3,4\n,\n"))->row_count_hint(), "");
+  EXPECT_THAT(io::open_array(table("a,b\n,\n,\n1,2\n,\n3,4\n"))->row_count_hint(),
+              HasSubstr("3 rows"));
+}
+
+TEST_F(Table, TakesVoxelNumbersForAHeader) {
+  std::string rows;
+  for (int row = 0; row < 20; ++row) rows += "0.5,1.0,2.5\n";
+  EXPECT_EQ(io::open_array(table("3,6,17\n" + rows))->rows(), 20);
+  EXPECT_EQ(io::open_array(table("0,0,0\n" + rows))->rows(), 21);
+}
+
 TEST_F(Table, ReadsOneColumnWithDecimalCommas) {
   EXPECT_THAT(read_all(table("a\n1,5\n2\n3,25\n4,5\n")), ElementsAre(1.5, 2, 3.25, 4.5));
   EXPECT_THAT(refusal(table("a\n1,5\n2,5\n")), HasSubstr("one number or two"));
