@@ -9,4 +9,4 @@ gyrus_module(core
   PUBLIC fmt::fmt Eigen3::Eigen PkgConfig::OPENBLAS
   PRIVATE PkgConfig::LAPACKE PkgConfig::XXHASH)
 target_include_directories(gyrus_core SYSTEM PRIVATE ${RANDOM123_INCLUDE})
-target_compile_definitions(gyrus_core PUBLIC EIGEN_USE_BLAS PRIVATE GYRUS_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gyrus_core PUBLIC EIGEN_USE_BLAS)

@@ -39,4 +39,13 @@ Indices indices_in(Range range) {
   return indices;
 }
 
+std::vector<Range> stretches_of(const Indices& indices) {
+  std::vector<Range> stretches;
+  for (const Index i : indices) {
+    if (stretches.empty() || stretches.back().end != i) stretches.push_back({i, i});
+    ++stretches.back().end;
+  }
+  return stretches;
+}
+
 }  // namespace gyrus

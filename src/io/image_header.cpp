@@ -79,10 +79,10 @@ Decoder decoder_of(int datatype, bool swapped, const path& file) {
 
 ImageHeader read_header(const path& file) {
   const bool single = extension_of(file).starts_with(".nii");
-  MaybeGzipFile contents(single ? file : pair_member(file, ".hdr", ".HDR"));
+  ImageHeader header{.header_file = single ? file : pair_member(file, ".hdr", ".HDR")};
+  MaybeGzipFile contents(header.header_file);
   const auto first = read_stored<nifti_1_header>(contents);
   nifti_set_debug_level(0);
-  ImageHeader header;
   header.version = nifti_header_version(reinterpret_cast<const char*>(&first), sizeof first);
   if (header.version == 0) refuse_file(file, "is in the Analyze format; convert it to NIfTI");
   if (header.version < 0) refuse_file(file, "is not a NIfTI image");

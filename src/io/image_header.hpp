@@ -14,6 +14,7 @@ namespace gyrus::io {
 struct ImageHeader {
   nifti_image fields{};  ///< owns nothing: its pointers are null
   int version = 1;
+  std::filesystem::path header_file;
   std::filesystem::path data_file;
   Index data_offset = 0;
   Index volumes = 1;

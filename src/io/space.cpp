@@ -14,6 +14,13 @@ bool is_image(const std::filesystem::path& file) {
   return extension == ".nii" || extension == ".hdr" || extension == ".img";
 }
 
+std::vector<std::filesystem::path> files_of(const std::filesystem::path& file) {
+  if (!is_image(file)) return {file};
+  const auto header = read_geometry(file).header;
+  if (header->header_file == header->data_file) return {file};
+  return {header->header_file, header->data_file};
+}
+
 Space read_mask(const std::filesystem::path& file) {
   if (!is_image(file)) refuse_file(file, "a mask must be a NIfTI image: .nii, .nii.gz or .hdr");
   Space space = read_geometry(file);

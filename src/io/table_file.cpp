@@ -96,6 +96,7 @@ class TableFile : public ArrayFile {
   [[nodiscard]] Index rows() const override { return rows_; }
   [[nodiscard]] Index columns() const override { return std::ssize(layout_.cells); }
   [[nodiscard]] std::vector<std::string> column_names() const override { return layout_.names; }
+  [[nodiscard]] bool picks_columns() const override { return true; }
   [[nodiscard]] bool sequential() const override { return true; }
 
   /// A spreadsheet's spacer and a sample with no values look the same.

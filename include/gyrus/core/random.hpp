@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace gyrus {
@@ -21,6 +23,8 @@ class RandomStream {
   std::uint64_t purpose_;
   std::uint64_t index_;
   std::uint64_t counter_ = 0;
+  std::array<std::uint64_t, 4> words_{};
+  std::optional<double> spare_normal_;
 };
 
 }  // namespace gyrus

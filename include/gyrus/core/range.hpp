@@ -45,4 +45,7 @@ std::vector<Range> ranges_of_lengths(const Indices& lengths);
 
 Indices indices_in(Range range);
 
+/// The stretches of consecutive values in `indices`, in their order.
+std::vector<Range> stretches_of(const Indices& indices);
+
 }  // namespace gyrus

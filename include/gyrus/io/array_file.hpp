@@ -20,6 +20,8 @@ class ArrayFile {
   [[nodiscard]] virtual Index columns() const = 0;
   /// Empty unless the format names its columns.
   [[nodiscard]] virtual std::vector<std::string> column_names() const { return {}; }
+  /// True where the columns are already those of ArraySource::columns.
+  [[nodiscard]] virtual bool picks_columns() const { return false; }
   /// True where any read costs a pass over the file (gzip, text, compressed HDF5). Read such a
   /// file once: all columns, in ascending rows. Damage may only show when the last row is read.
   [[nodiscard]] virtual bool sequential() const { return false; }

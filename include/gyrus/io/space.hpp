@@ -22,6 +22,9 @@ struct Space {
 
 bool is_image(const std::filesystem::path& file);
 
+/// The file itself, or both halves of a .hdr/.img pair.
+std::vector<std::filesystem::path> files_of(const std::filesystem::path& file);
+
 /// The non-zero voxels of a 3-D image.
 Space read_mask(const std::filesystem::path& file);
 

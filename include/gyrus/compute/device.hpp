@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "gyrus/compute/block.hpp"
+
+namespace gyrus {
+struct Eigensystem;
+}
+
+namespace gyrus::compute {
+
+using Memory = std::shared_ptr<void>;
+
+/// How much a device likes to work on at once.
+struct Grain {
+  Index tile_bytes;   ///< of responses in one unit of work
+  Index voxels;       ///< per strip
+  Index rows;         ///< of an intermediate block that is used once
+  Index cache_bytes;  ///< worth keeping on the device between units of work
+  Index threads;      ///< on the host, to prepare operators
+};
+
+/// The operations that the hot loops are written in. Columns are voxels, except in the left
+/// factor of a product. Operations take effect in the order of their calls.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual std::string description() const = 0;
+  [[nodiscard]] virtual Grain grain() const = 0;
+
+  virtual Memory allocate(Index bytes) = 0;
+  /// The same bytes in the device's memory, which may be the host's.
+  virtual Memory upload(Memory host, Index bytes) = 0;
+  virtual void download(Block from, Block host) = 0;
+  virtual void copy(Block from, Block to) = 0;
+  virtual void clear(Block block) = 0;
+
+  /// out = a b, out += a b, or out += (a b)^2 by element.
+  virtual void multiply(Block a, Block b, Block out, Update update) = 0;
+  /// out = a b by element.
+  virtual void multiply_elements(Block a, Block b, Block out) = 0;
+  virtual void add_forms(const Forms& forms, Block losses) = 0;
+  /// Row 0 of `out`: each column's least value. Row 1: the first row that holds it.
+  virtual void find_least(Block values, Block out) = 0;
+  /// `x` is `groups` equal groups of rows. For each pair of them up to `reach` apart, the row
+  /// pair_row() of `out` gets their inner product.
+  virtual void multiply_pairs(Block x, Index groups, Index reach, Block out) = 0;
+  /// `summary` has three rows: observed value, scale and count. Adds the draws at or above the
+  /// observed value to the count, and raises maxima(0, draw) to the largest draw * (1 / scale).
+  virtual void tally(Block draws, Block summary, Block maxima) = 0;
+
+  /// Replaces the symmetric matrix in `system.vectors` with its decomposition. Thread-safe.
+  virtual void decompose(Eigensystem& system) = 0;
+};
+
+std::unique_ptr<Device> make_cpu_device();
+
+/// "cpu" or "cuda". The ranks of a host take its GPUs in turn.
+std::unique_ptr<Device> make_device(const std::string& name, int rank_on_host, int ranks_on_host);
+
+}  // namespace gyrus::compute

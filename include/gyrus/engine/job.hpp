@@ -1,0 +1,108 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gyrus/engine/records.hpp"
+#include "gyrus/io/results_file.hpp"
+
+// What an analysis hands to the engine. It makes no MPI call of its own.
+namespace gyrus::engine {
+
+/// Runs units of one stage on one rank. It may keep what neighbouring units share, but what it
+/// puts for a unit must not depend on the units before.
+using Worker = std::function<void(const Unit&)>;
+
+struct Stage {
+  std::string name;
+  std::vector<Unit> units;
+  double bytes = 0;  ///< the most that a worker holds
+  std::function<Worker(Records&)> start;
+  /// It reads no record, and may find an input at fault. `plan` runs it too.
+  bool checks_input = false;
+  /// Neighbouring shards need the same units, so `submit` runs it once before the array.
+  bool prepares = false;
+};
+
+/// Where the last stage writes.
+struct Output {
+  io::ResultsWriter& results;
+  std::filesystem::path maps;
+};
+
+/// A row of summary.tsv.
+struct Figure {
+  std::string subject;
+  std::string model;
+  std::string measure;
+  double value;
+  std::optional<double> p;
+};
+
+struct Summary {
+  std::vector<Figure> figures;
+  std::vector<std::string> notes;  ///< for the log
+};
+
+struct Publication {
+  io::Layout layout;
+  std::vector<Unit> units;
+  double bytes = 0;
+  std::function<Worker(Records&, const Output&)> start;
+  /// On one rank, after those units.
+  std::function<Summary(Records&)> summarise;
+};
+
+/// What makes two runs the same study.
+struct Identity {
+  std::map<std::string, std::string> settings;
+  /// Counts that a later run may raise; the work already done is kept.
+  std::map<std::string, Index> extents;
+  /// A later run may add settings whose names start with one of these.
+  std::vector<std::string> open_prefixes;
+  std::vector<std::filesystem::path> inputs;
+  /// Anything else that gives addresses their meaning, such as how candidates are batched.
+  std::string partition;
+};
+
+/// How to make the job again, as `merge` and `status` must.
+struct Origin {
+  std::filesystem::path config;
+  std::vector<std::string> overrides;
+  std::string device = "cpu";
+};
+
+struct Job {
+  Origin origin;
+  Identity identity;
+  std::vector<std::string> notes;  ///< sizes and caveats, shown before any work
+  Index strands = 1;
+  double bytes = 0;  ///< held throughout
+  std::vector<Stage> stages;
+  Publication publication;
+};
+
+/// The state that `make` returns for a key, kept until another key is asked for.
+template <typename Key, typename State>
+class Latest {
+ public:
+  template <typename Make>
+  State& operator()(const Key& key, const Make& make) {
+    if (!state_ || key != key_) {
+      state_.reset();
+      state_.reset(new State(make()));
+      key_ = key;
+    }
+    return *state_;
+  }
+
+ private:
+  Key key_{};
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace gyrus::engine

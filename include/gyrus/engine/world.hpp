@@ -1,0 +1,71 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "gyrus/core/range.hpp"
+
+namespace gyrus::engine {
+
+/// A signal asked the run to stop. Its finished work is saved.
+class Interrupted : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Starts and ends MPI. Everything here but the accessors, say() and abort() is collective.
+class World {
+ public:
+  World();
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  [[nodiscard]] MPI_Comm comm() const { return MPI_COMM_WORLD; }
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  [[nodiscard]] int rank_on_host() const { return rank_on_host_; }
+  [[nodiscard]] int ranks_on_host() const { return ranks_on_host_; }
+
+  /// One line on standard error, from the root only.
+  void say(const std::string& line) const;
+
+  /// Ends all ranks at once.
+  [[noreturn]] void abort(int code) const;
+
+  /// Runs `work`, which is not collective. If it throws on any rank, every rank throws the first
+  /// such error, so that none is left waiting.
+  void together(const std::function<void()>& work) const;
+  /// Likewise for work on the root alone, whose answer all ranks get.
+  std::string on_root(const std::function<std::string()>& work) const;
+
+  /// Every rank's values, in rank order.
+  template <typename T>
+  [[nodiscard]] std::vector<T> gather(const std::vector<T>& own) const {
+    const std::vector<std::byte> bytes = gather_bytes(std::as_bytes(std::span(own)));
+    std::vector<T> all(bytes.size() / sizeof(T));
+    if (!all.empty()) std::memcpy(all.data(), bytes.data(), bytes.size());
+    return all;
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::byte> gather_bytes(std::span<const std::byte> own) const;
+  void broadcast(std::string& text, int from) const;
+
+  int rank_ = 0;
+  int size_ = 1;
+  int rank_on_host_ = 0;
+  int ranks_on_host_ = 1;
+};
+
+std::string mpi_version();
+
+}  // namespace gyrus::engine

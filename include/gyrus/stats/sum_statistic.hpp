@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gyrus/stats/null.hpp"
+
+namespace gyrus::stats {
+
+/// The sum of some terms over their root sum of squares, where a draw flips each term.
+class SumStatistic final : public Statistic {
+ public:
+  /// `terms` is blocks x voxels, and zero for a voxel without data.
+  SumStatistic(compute::Device& device, const Tile& terms);
+
+  [[nodiscard]] compute::Block summary() const override { return summary_.block(); }
+  void draw(SignOperators& signs, Range draws, Range strip, compute::Block out) override;
+
+ private:
+  compute::Device& device_;
+  compute::Buffer terms_, summary_;
+};
+
+}  // namespace gyrus::stats

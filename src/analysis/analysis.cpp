@@ -1,0 +1,45 @@
+#include "gyrus/analysis/analysis.hpp"
+
+#include <boost/version.hpp>
+
+#include "encoding.hpp"
+#include "gyrus/core/error.hpp"
+#include "gyrus/core/linalg.hpp"
+#include "gyrus/engine/world.hpp"
+#include "gyrus/fit/solver.hpp"
+
+namespace gyrus::analysis {
+
+engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute::Device>& device) {
+  using Maker = engine::Job (*)(const config::Settings&, const std::shared_ptr<compute::Device>&);
+  const std::map<std::string, Maker> analyses{{"encoding", encoding::make_job}};
+
+  use_one_blas_thread();
+  const config::Settings settings = config::load_settings(origin.config, origin.overrides);
+  engine::Job job = analyses.at(settings.analysis)(settings, device);
+  job.origin = {settings.file, origin.overrides, origin.device};
+
+  io::Layout& layout = job.publication.layout;
+  layout.attributes["analysis"] = settings.analysis;
+  layout.attributes["gyrus_version"] = GYRUS_VERSION;
+  layout.attributes["seed"] = static_cast<std::int64_t>(settings.seed);
+  layout.attributes["device"] = device->description();
+  layout.texts.push_back({"/provenance/config", {settings.text}, true});
+  layout.texts.push_back({"/provenance/subjects", settings.data.subjects});
+  layout.texts.push_back({"/provenance/versions", versions(*device)});
+  return job;
+}
+
+std::vector<std::string> versions(const compute::Device& device) {
+  return {
+      "gyrus " GYRUS_VERSION,
+      "device " + device.description(),
+      "BLAS " + blas_description(),
+      "MPI " + engine::mpi_version(),
+      "PETSc " + fit::petsc_version(),
+      "HDF5 " + io::hdf5_version(),
+      fmt::format("Eigen {}.{}.{}", EIGEN_WORLD_VERSION, EIGEN_MAJOR_VERSION, EIGEN_MINOR_VERSION),
+      fmt::format("Boost {}.{}", BOOST_VERSION / 100000, BOOST_VERSION / 100 % 1000)};
+}
+
+}  // namespace gyrus::analysis

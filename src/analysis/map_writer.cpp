@@ -1,0 +1,64 @@
+#include "map_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gyrus::analysis {
+namespace {
+
+std::string with_dashes(std::string path) {
+  std::ranges::replace(path, '/', '-');
+  return path;
+}
+
+}  // namespace
+
+MapPlace::MapPlace(const Subject& shape, bool is_group, const std::string& map)
+    : shape_(shape),
+      group_(is_group ? "/group/" + map : fmt::format("/subjects/{}/{}", shape.id, map)),
+      stem_(fmt::format("{}_{}", is_group ? "group" : "sub-" + shape.id, with_dashes(map))) {}
+
+void MapPlace::declare(io::Layout& layout, const std::string& measure) const {
+  layout.datasets.push_back({path(measure), io::Element::float32, {shape_.voxels}});
+}
+
+void MapPlace::declare_test(io::Layout& layout, Index draws) const {
+  for (const char* measure : {"p", "p_fwer", "q"}) {
+    layout.datasets.push_back({path(measure), io::Element::float64, {shape_.voxels}});
+  }
+  declare(layout, "statistic");
+  layout.datasets.push_back({path("null_max"), io::Element::float32, {draws}});
+}
+
+void MapPlace::write(const engine::Output& output, const std::string& measure,
+                     const Eigen::ArrayXf& values) const {
+  write_region(output, path(measure), {{0, shape_.voxels}}, values);
+  write_image(output, measure, values, 0);
+}
+
+void MapPlace::write_test(const engine::Output& output, const stats::Tally& tally,
+                          const stats::PValues& p, const std::string& effect_name,
+                          const Eigen::ArrayXf& effect) const {
+  const auto write_p = [&](const char* measure, const Array& values) {
+    write_region(output, path(measure), {{0, shape_.voxels}}, values);
+    // Zero outside the mask would read as significant.
+    write_image(output, measure, values.cast<float>(), NAN);
+  };
+  write_p("p", p.uncorrected);
+  write_p("p_fwer", p.family_wise);
+  write_p("q", stats::false_discovery_rates(p.uncorrected));
+  write(output, "statistic", tally.observed);
+  write_region(output, path("null_max"), {{0, tally.maxima.size()}}, tally.maxima);
+  const Eigen::ArrayXf passing = (p.family_wise <= significance && effect > 0).select(effect, 0);
+  write_image(output, effect_name + "-significant", p.family_wise.isNaN().select(NAN, passing), 0);
+}
+
+void MapPlace::write_image(const engine::Output& output, const std::string& measure,
+                           const Eigen::ArrayXf& values, float outside) const {
+  if (!shape_.space) return;
+  io::write_map(output.maps / fmt::format("{}_{}.nii.gz", stem_, with_dashes(measure)),
+                *shape_.space, {values.data(), static_cast<std::size_t>(values.size())}, outside);
+}
+
+}  // namespace gyrus::analysis

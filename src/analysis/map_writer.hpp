@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+
+#include "gyrus/core/matrix.hpp"
+#include "gyrus/engine/job.hpp"
+#include "gyrus/stats/p_values.hpp"
+#include "subjects.hpp"
+
+// How any analysis lays out and writes one map with its test.
+namespace gyrus::analysis {
+
+/// Where one map of one subject, or of the group, goes.
+class MapPlace {
+ public:
+  /// `map` is a path such as "unique/social". `shape` gives the voxels and, but for the group, the
+  /// id.
+  MapPlace(const Subject& shape, bool is_group, const std::string& map);
+
+  [[nodiscard]] std::string path(const std::string& measure) const {
+    return group_ + "/" + measure;
+  }
+
+  void declare(io::Layout& layout, const std::string& measure) const;
+  void declare_test(io::Layout& layout, Index draws) const;
+
+  /// To results.h5 and, where the voxels have a geometry, as an image.
+  void write(const engine::Output& output, const std::string& measure,
+             const Eigen::ArrayXf& values) const;
+  /// Also writes the image of `effect` where it is positive and passes the family-wise test.
+  void write_test(const engine::Output& output, const stats::Tally& tally, const stats::PValues& p,
+                  const std::string& effect_name, const Eigen::ArrayXf& effect) const;
+
+ private:
+  void write_image(const engine::Output& output, const std::string& measure,
+                   const Eigen::ArrayXf& values, float outside) const;
+
+  const Subject& shape_;
+  std::string group_;
+  std::string stem_;
+};
+
+/// The level at which thresholded images and the summary count a voxel.
+inline constexpr double significance = 0.05;
+
+/// Writes a contiguous matrix or vector of the dataset's type.
+template <typename Values>
+void write_region(const engine::Output& output, const std::string& path,
+                  const std::vector<Range>& region, const Values& values) {
+  output.results.write<typename Values::Scalar>(
+      path, region, {values.data(), static_cast<std::size_t>(values.size())});
+}
+
+}  // namespace gyrus::analysis

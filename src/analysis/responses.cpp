@@ -1,0 +1,217 @@
+#include "responses.hpp"
+
+#include <algorithm>
+
+#include "gyrus/design/responses.hpp"
+
+namespace gyrus::analysis {
+namespace {
+
+using design::RawResponses;
+using engine::Address;
+using engine::Records;
+using engine::Stage;
+using engine::Unit;
+
+constexpr Index raw_values_at_once = Index{1} << 20;
+constexpr Index probe_count = 200;
+/// Per value, in the units of Unit::cost.
+constexpr double unpack_cost = 900;
+constexpr double clean_cost = 350;
+constexpr double mean_cost = 120;
+
+std::span<double> span_of(RawResponses& raw) {
+  return {raw.data(), static_cast<std::size_t>(raw.size())};
+}
+
+std::vector<Range> unpacked_pieces(const Subject& subject, const ResponseFile& file) {
+  return split_by_length({0, file.rows.size()}, ceil_div(raw_values_at_once, subject.voxels));
+}
+
+Address piece_address(Index subject, Index file, Range rows) {
+  return {.subject = subject, .part = file, .draws = rows};
+}
+
+/// Stores a file that can only be read from start to end as floats that can be read in any order.
+void unpack(Records& records, const Subject& subject, const Address& address) {
+  const ResponseFile& file = subject.files[address.part];
+  const auto array = io::open_array(file.source);
+  RawResponses raw;
+  Eigen::Array<double, 1, Eigen::Dynamic> baseline;
+  for (const Range rows : unpacked_pieces(subject, file)) {
+    raw.resize(rows.size(), subject.voxels);
+    array->read(rows, {0, subject.voxels}, span_of(raw));
+    // Doubles that floats cannot hold are stored relative to the first sample.
+    if (rows.begin == 0) {
+      baseline = raw.row(0).unaryExpr([](double x) { return static_cast<float>(x) == x ? 0 : x; });
+    }
+    records.put("unpacked", piece_address(address.subject, address.part, rows),
+                Tile((raw.rowwise() - baseline).cast<float>()));
+  }
+  records.put("baseline", address, baseline);
+}
+
+void read_unpacked(Records& records, const Subject& subject, Index number, Index file, Range voxels,
+                   Eigen::Ref<RawResponses> out) {
+  Eigen::Array<double, 1, Eigen::Dynamic> baseline(voxels.size());
+  records.read("baseline", {.subject = number, .part = file}, baseline, voxels.begin);
+  Eigen::Array<float, 1, Eigen::Dynamic> values(voxels.size());
+  for (const Range rows : unpacked_pieces(subject, subject.files[file])) {
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      records.read("unpacked", piece_address(number, file, rows), values,
+                   (row - rows.begin) * subject.voxels + voxels.begin);
+      out.row(row) = values.cast<double>() + baseline;
+    }
+  }
+}
+
+void put_tile(Records& records, const Address& address, const Tile& tile, const Array& offsets,
+              Index all_voxels) {
+  Indices usable;
+  for (Index voxel = 0; voxel < offsets.size(); ++voxel) {
+    if (!std::isnan(offsets[voxel])) usable.push_back(voxel);
+  }
+  const Index count =
+      std::min(std::ssize(usable), ceil_div(std::ssize(usable) * probe_count, all_voxels));
+  Eigen::MatrixXf probes(tile.rows(), count);
+  for (Index i = 0; i < count; ++i)
+    probes.col(i) = tile.col(usable[i * std::ssize(usable) / count]);
+  records.put("responses", address, tile);
+  records.put("offsets", address, offsets);
+  records.put("probes", address, probes);
+}
+
+void clean(Records& records, const Subject& subject, const Address& address, bool standardize,
+           RawResponses& raw) {
+  std::vector<std::unique_ptr<io::ArrayFile>> arrays;
+  for (const ResponseFile& file : subject.files) {
+    arrays.push_back(file.sequential ? nullptr : io::open_array(file.source));
+  }
+  const Range tile = address.voxels;
+  Tile values(subject.samples(), round_up(tile.size(), compute::voxel_multiple));
+  values.rightCols(values.cols() - tile.size()).setZero();
+  Array offsets(tile.size());
+  for (const Range voxels :
+       split_by_length(tile, ceil_div(raw_values_at_once, subject.samples()))) {
+    raw.resize(subject.samples(), voxels.size());
+    for (Index i = 0; i < std::ssize(arrays); ++i) {
+      const Range rows = subject.files[i].rows;
+      if (arrays[i]) {
+        arrays[i]->read({0, rows.size()}, voxels,
+                        span_of(raw).subspan(rows.begin * raw.cols(), rows.size() * raw.cols()));
+      } else {
+        read_unpacked(records, subject, address.subject, i, voxels,
+                      raw.middleRows(rows.begin, rows.size()));
+      }
+    }
+    const Index at = voxels.begin - tile.begin;
+    offsets.segment(at, voxels.size()) = design::clean_responses(
+        raw, subject.runs, standardize, values.middleCols(at, voxels.size()));
+  }
+  put_tile(records, address, values, offsets, subject.voxels);
+}
+
+/// Each voxel over the subjects that have it.
+void average(Records& records, const std::vector<Subject>& subjects, const Address& address) {
+  const Range tile = address.voxels;
+  Tile sum = Tile::Zero(subjects[0].samples(), round_up(tile.size(), compute::voxel_multiple));
+  Eigen::ArrayXf counts = Eigen::ArrayXf::Zero(sum.cols());
+  for (Index subject = 0; subject < std::ssize(subjects); ++subject) {
+    sum += read_responses(records, subject, tile);
+    counts.head(tile.size()) += read_offsets(records, subject, tile).isFinite().cast<float>();
+  }
+  sum.array().rowwise() /= counts.max(1).transpose();
+  const Array offsets = (counts.head(tile.size()) > 0).select(Array::Zero(tile.size()), NAN);
+  put_tile(records, address, sum, offsets, subjects[0].voxels);
+}
+
+}  // namespace
+
+double tile_bytes(const Subject& subject) {
+  return 4 * static_cast<double>(subject.samples() *
+                                 round_up(subject.tiles.front().size(), compute::voxel_multiple));
+}
+
+std::vector<Stage> response_stages(const std::vector<Subject>& subjects, ResponseNeeds needs) {
+  Stage unpacking{.name = "unpack", .checks_input = true, .prepares = true};
+  Stage cleaning{.name = "clean", .prepares = true};
+  Stage averaging{.name = "average"};
+  for (Index number = 0; number < std::ssize(subjects); ++number) {
+    const Subject& subject = subjects[number];
+    for (Index file = 0; file < std::ssize(subject.files); ++file) {
+      if (!subject.files[file].sequential) continue;
+      const auto values = static_cast<double>(subject.files[file].rows.size() * subject.voxels);
+      unpacking.units.push_back({.address = {.subject = number, .part = file},
+                                 .cost = unpack_cost * values,
+                                 .strands = subject.strands});
+    }
+    for (const Range tile : subject.tiles) {
+      const auto values = static_cast<double>(subject.samples() * tile.size());
+      cleaning.units.push_back(
+          {.address = {.subject = number, .voxels = tile},
+           .cost = clean_cost * values,
+           .strands = needs.probes ? subject.strands : subject.strand_of(tile)});
+      if (number > 0 || !needs.group_mean) continue;
+      averaging.units.push_back(
+          {.address = {.subject = std::ssize(subjects), .voxels = tile},
+           .cost = mean_cost * values * static_cast<double>(subjects.size())});
+    }
+    unpacking.bytes =
+        std::max(unpacking.bytes, 32 * static_cast<double>(raw_values_at_once + subject.voxels));
+    cleaning.bytes = std::max(cleaning.bytes, tile_bytes(subject) + 16.0 * raw_values_at_once);
+    averaging.bytes = std::max(averaging.bytes, 2 * tile_bytes(subject));
+  }
+
+  unpacking.start = [&subjects](Records& records) {
+    return [&](const Unit& unit) { unpack(records, subjects[unit.address.subject], unit.address); };
+  };
+  cleaning.start = [&subjects, needs](Records& records) {
+    return [&, needs, raw = RawResponses()](const Unit& unit) mutable {
+      clean(records, subjects[unit.address.subject], unit.address, needs.standardize, raw);
+    };
+  };
+  averaging.start = [&subjects](Records& records) {
+    return [&](const Unit& unit) { average(records, subjects, unit.address); };
+  };
+  return {unpacking, cleaning, averaging};
+}
+
+Tile read_responses(Records& records, Index subject, Range tile) {
+  const Address address{.subject = subject, .voxels = tile};
+  const Index width = round_up(tile.size(), compute::voxel_multiple);
+  Tile values(records.count<float>("responses", address) / width, width);
+  records.read("responses", address, values);
+  return values;
+}
+
+Array read_offsets(Records& records, Index subject, Range tile) {
+  Array offsets(tile.size());
+  records.read("offsets", {.subject = subject, .voxels = tile}, offsets);
+  return offsets;
+}
+
+Matrix read_probes(Records& records, Index subject, const Subject& shape) {
+  std::vector<float> all;
+  for (const Range tile : shape.tiles) {
+    const auto some = records.get<float>("probes", {.subject = subject, .voxels = tile});
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return Eigen::Map<Eigen::MatrixXf>(all.data(), shape.samples(), std::ssize(all) / shape.samples())
+      .cast<double>();
+}
+
+compute::Block TileCache::get(Index subject, Range tile) {
+  const auto found = kept_.find({subject, tile});
+  if (found != kept_.end()) return found->second.block();
+  passing_ = {};
+  passing_ = compute::Buffer::of_floats(device_, read_responses(records_, subject, tile));
+  // Tiles come round in cycles, in which the first to arrive are as good to keep as any.
+  const Index bytes = passing_.block().rows * passing_.block().columns * Index{sizeof(float)};
+  if (bytes_ + bytes <= device_.grain().cache_bytes) {
+    bytes_ += bytes;
+    kept_[{subject, tile}] = passing_;
+  }
+  return passing_.block();
+}
+
+}  // namespace gyrus::analysis

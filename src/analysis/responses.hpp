@@ -1,0 +1,50 @@
+#pragma once
+
+#include "gyrus/compute/buffer.hpp"
+#include "gyrus/engine/job.hpp"
+#include "subjects.hpp"
+
+// The stages that turn response files into clean tiles, and the ways to read those back.
+// The mean of the subjects is one more subject, numbered after the last.
+namespace gyrus::analysis {
+
+struct ResponseNeeds {
+  bool standardize;
+  bool probes;  ///< some voxels from all of a subject's tiles, for its noise model
+  bool group_mean;
+};
+
+/// `subjects` must outlive the stages.
+std::vector<engine::Stage> response_stages(const std::vector<Subject>& subjects,
+                                           ResponseNeeds needs);
+
+/// Samples x the tile's voxels, padded for a device. Voxels that cannot be analysed are zero.
+Tile read_responses(engine::Records& records, Index subject, Range tile);
+
+/// What to add to each voxel's responses to undo their centring; NaN if it cannot be analysed.
+Array read_offsets(engine::Records& records, Index subject, Range tile);
+
+/// Samples x about 200 voxels that can be analysed.
+Matrix read_probes(engine::Records& records, Index subject, const Subject& shape);
+
+/// Tiles on a device, kept for as long as its cache allows.
+class TileCache {
+ public:
+  TileCache(compute::Device& device, engine::Records& records)
+      : device_(device), records_(records) {}
+
+  /// Valid until the next call.
+  compute::Block get(Index subject, Range tile);
+
+ private:
+  compute::Device& device_;
+  engine::Records& records_;
+  std::map<std::pair<Index, Range>, compute::Buffer> kept_;
+  compute::Buffer passing_;
+  Index bytes_ = 0;
+};
+
+/// Of a tile of this subject in single precision.
+double tile_bytes(const Subject& subject);
+
+}  // namespace gyrus::analysis

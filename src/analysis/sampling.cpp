@@ -1,0 +1,107 @@
+#include "sampling.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "gyrus/core/error.hpp"
+#include "gyrus/io/table.hpp"
+
+namespace gyrus::analysis {
+namespace {
+
+/// About how long BOLD noise stays correlated.
+constexpr double gap_seconds = 10;
+constexpr Index fewest_stimuli = 12;
+/// Outer x inner x samples: each split lists its rows.
+constexpr double most_fold_rows = 2e8;
+
+/// Numbers the distinct keys in order of appearance.
+template <typename Key>
+Indices number_distinct(const std::vector<Key>& keys) {
+  std::map<Key, Index> numbers;
+  Indices numbered;
+  for (const Key& key : keys)
+    numbered.push_back(numbers.try_emplace(key, std::ssize(numbers)).first->second);
+  return numbered;
+}
+
+bool has_graded_column(const Matrix& features) {
+  for (const auto& column : features.colwise()) {
+    const auto values = column.array();
+    if ((values != values.minCoeff() && values != values.maxCoeff()).any()) return true;
+  }
+  return false;
+}
+
+/// Trials with the same features are repeats of a stimulus, unless the features only name
+/// conditions: then they are few or all on-or-off, and each trial stands alone.
+Indices infer_stimuli(const Matrix& features) {
+  std::vector<std::vector<double>> rows;
+  for (const auto& row : features.rowwise()) rows.emplace_back(row.begin(), row.end());
+  const Indices stimuli = number_distinct(rows);
+  const bool repeats =
+      std::ranges::max(stimuli) + 1 >= fewest_stimuli && has_graded_column(features);
+  return repeats ? stimuli : indices_in({0, features.rows()});
+}
+
+}  // namespace
+
+Index gap_for(const config::Settings& settings, const config::FoldRule& rule) {
+  if (settings.cv.gap) return *settings.cv.gap;
+  if (!settings.data.tr || !rule.count) return 0;
+  // With delays, samples that far apart also share feature values.
+  Index spread = 0;
+  for (const config::Band& band : settings.bands) {
+    spread = std::max(spread, std::ranges::max(band.delays) - std::ranges::min(band.delays));
+  }
+  return std::max(spread, static_cast<Index>(std::ceil(gap_seconds / *settings.data.tr)));
+}
+
+std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
+                                            const Subject& subject) {
+  const config::CrossValidation& cv = settings.cv;
+  const std::string file = settings.file;
+  const Index runs = std::ssize(subject.runs);
+  const Index outer = cv.outer.count.value_or(runs);
+  const Index inner = cv.inner.count.value_or(runs);
+  if (static_cast<double>(outer) * static_cast<double>(inner) *
+          static_cast<double>(subject.samples()) >
+      most_fold_rows) {
+    refuse("{}: {} outer x {} inner folds x {} samples pass the limit of {:.0f}", file, outer,
+           inner, subject.samples(), most_fold_rows);
+  }
+  const auto check = [&](const design::Split& split, const char* key,
+                         const config::FoldRule& rule) {
+    if (!split.held_out.empty() && split.fit.size() >= 2) return;
+    refuse(
+        "{}: {} = {} with a gap of {} leaves a fold with no samples to {}: subject {} has {} in {} "
+        "{}",
+        file, key, rule.count ? std::to_string(*rule.count) : "\"runs\"", gap_for(settings, rule),
+        split.held_out.empty() ? "hold out" : "train on", subject.id, subject.samples(), runs,
+        runs == 1 ? "run" : "runs");
+  };
+  std::vector<design::NestedSplit> folds =
+      design::make_nested_splits(subject.runs, {cv.outer.count, gap_for(settings, cv.outer)},
+                                 {cv.inner.count, gap_for(settings, cv.inner)});
+  for (const design::NestedSplit& fold : folds) check(fold.outer, "cv.outer", cv.outer);
+  for (const design::NestedSplit& fold : folds) {
+    for (const design::Split& split : fold.inner) check(split, "cv.inner", cv.inner);
+  }
+  return folds;
+}
+
+stats::Sampling make_sampling(const config::Data& data, const Subject& subject,
+                              const Matrix& features) {
+  if (data.tr) return {subject.runs, data.tr, stats::time_blocks(subject.runs)};
+  if (!data.samples) return {subject.runs, {}, stats::trial_blocks(infer_stimuli(features))};
+  const std::filesystem::path file = data.samples->for_subject(subject.id);
+  const std::vector<std::string> items = io::read_text_column(file, data.item);
+  if (std::ssize(items) != subject.samples()) {
+    refuse("{}: has {} rows, but subject {} has {} samples", file.string(), items.size(),
+           subject.id, subject.samples());
+  }
+  return {subject.runs, {}, stats::trial_blocks(number_distinct(items))};
+}
+
+}  // namespace gyrus::analysis

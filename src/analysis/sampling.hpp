@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gyrus/design/folds.hpp"
+#include "gyrus/stats/contrast.hpp"
+#include "subjects.hpp"
+
+// How a subject's samples are grouped: into folds, and into the blocks of the null.
+namespace gyrus::analysis {
+
+/// The gap that the config gives, or else the default for these folds.
+Index gap_for(const config::Settings& settings, const config::FoldRule& rule);
+
+/// Refuses folds that are empty or leave nothing to train on.
+std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
+                                            const Subject& subject);
+
+stats::Sampling make_sampling(const config::Data& data, const Subject& subject,
+                              const Matrix& features);
+
+}  // namespace gyrus::analysis

@@ -1,0 +1,129 @@
+#include "subjects.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "gyrus/compute/block.hpp"
+#include "gyrus/core/error.hpp"
+
+namespace gyrus::analysis {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Index most_samples = 1'000'000;
+constexpr Index most_voxels = 100'000'000;
+constexpr Index shortest_series = 4;
+
+class Spaces {
+ public:
+  std::shared_ptr<const io::Space> of(const config::Data& data, const std::string& subject) {
+    const fs::path responses = data.responses.front().for_subject(subject);
+    if (!data.mask && !io::is_image(responses)) return nullptr;
+    const fs::path file = data.mask ? data.mask->for_subject(subject) : responses;
+    std::shared_ptr<const io::Space>& space = by_file_[file];
+    if (space) return space;
+    io::Space read = data.mask ? io::read_mask(file) : io::read_grid(file);
+    if (!last_ || !io::same_space(*last_, read))
+      last_ = std::make_shared<io::Space>(std::move(read));
+    return space = last_;
+  }
+
+ private:
+  std::map<fs::path, std::shared_ptr<const io::Space>> by_file_;
+  std::shared_ptr<const io::Space> last_;
+};
+
+void add_file(Subject& subject, const io::ArraySource& source, const config::Data& data) {
+  const std::string name = source.file;
+  const auto array = io::open_array(source);
+  if (array->columns() > most_voxels) {
+    refuse("{}: {} voxels are more than the limit of {}", name, array->columns(), most_voxels);
+  }
+  if (subject.space && array->columns() != std::ssize(subject.space->voxels)) {
+    refuse("{}: has {} columns, but {} has {} voxels", name, array->columns(),
+           subject.space->file.string(), subject.space->voxels.size());
+  }
+  if (!subject.files.empty() && array->columns() != subject.voxels) {
+    refuse("{}: has {} voxels, but {} has {}", name, array->columns(),
+           subject.files.front().source.file.string(), subject.voxels);
+  }
+  const Index begin = subject.files.empty() ? 0 : subject.files.back().rows.end;
+  subject.voxels = array->columns();
+  subject.files.push_back({source, {begin, begin + array->rows()}, array->sequential()});
+  if (!data.runs.empty() && subject.files.size() == data.responses.size()) {
+    const Index expected = ranges_of_lengths(data.runs).back().end;
+    if (data.responses.size() == 1)
+      check_rows(*array, source.file, expected, "data.runs adds up to");
+    if (subject.files.back().rows.end != expected) {
+      refuse("{}: ends at sample {} of this subject, but data.runs adds up to {}", name,
+             subject.files.back().rows.end, expected);
+    }
+  }
+}
+
+Subject open_subject(const config::Data& data, const std::string& id, Spaces& spaces) {
+  Subject subject{.id = id, .space = spaces.of(data, id)};
+  for (const config::PathPattern& pattern : data.responses) {
+    add_file(subject, {pattern.for_subject(id), data.dataset, {}, subject.space}, data);
+    subject.runs.push_back(subject.files.back().rows);
+  }
+  if (!data.runs.empty()) subject.runs = ranges_of_lengths(data.runs);
+
+  const std::string name = subject.files.front().source.file;
+  if (subject.samples() > most_samples) {
+    refuse("{}: {} samples are more than the limit of {}", name, subject.samples(), most_samples);
+  }
+  for (Index run = 0; run < std::ssize(subject.runs); ++run) {
+    if (subject.runs[run].size() >= (data.tr ? shortest_series : 2)) continue;
+    refuse("{}: run {} has only {} samples", name, run + 1, subject.runs[run].size());
+  }
+  return subject;
+}
+
+}  // namespace
+
+std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes) {
+  std::vector<Subject> subjects;
+  Spaces spaces;
+  Index voxels = 0;
+  Index samples = 0;
+  for (const std::string& id : data.subjects) {
+    const Subject& subject = subjects.emplace_back(open_subject(data, id, spaces));
+    voxels += subject.voxels;
+    samples = std::max(samples, subject.samples());
+  }
+
+  // A small study is cut finer, to keep many ranks busy. Few samples allow no endless tiles, as
+  // other working memory grows with the voxels too.
+  constexpr Index fewest_tiles = 8;
+  constexpr Index counted_samples = 1024;
+  const Index by_memory = tile_bytes / Index{sizeof(float)} / std::max(samples, counted_samples);
+  const Index widest = round_up(std::max<Index>(1, std::min(by_memory, voxels / fewest_tiles)),
+                                compute::voxel_multiple);
+  Index strands = 0;
+  for (Subject& subject : subjects) {
+    const Index even = ceil_div(subject.voxels, ceil_div(subject.voxels, widest));
+    subject.tiles = split_by_length({0, subject.voxels}, round_up(even, compute::voxel_multiple));
+    subject.strands = {strands, strands + std::ssize(subject.tiles)};
+    strands = subject.strands.end;
+  }
+  return subjects;
+}
+
+bool share_a_space(const std::vector<Subject>& subjects) {
+  return subjects.size() > 1 && std::ranges::all_of(subjects, [&](const Subject& subject) {
+           return subject.space == subjects[0].space && subject.voxels == subjects[0].voxels;
+         });
+}
+
+void check_rows(const io::ArrayFile& array, const fs::path& file, Index expected,
+                const std::string& whose) {
+  if (array.rows() == expected) return;
+  const std::string hint =
+      array.columns() == expected ? "samples must be rows, not columns" : array.row_count_hint();
+  refuse("{}: has {} rows, but {} {} samples{}{}", file.string(), array.rows(), whose, expected,
+         hint.empty() ? "" : "; ", hint);
+}
+
+}  // namespace gyrus::analysis

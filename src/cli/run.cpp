@@ -1,0 +1,111 @@
+#include "gyrus/engine/run.hpp"
+
+#include <sstream>
+
+#include "command.hpp"
+#include "gyrus/core/error.hpp"
+#include "gyrus/engine/machine.hpp"
+
+namespace gyrus::cli {
+namespace {
+
+engine::Shard parse_shard(const std::string& text) {
+  constexpr Index most_shards = 1'000'000;
+  std::istringstream words(text);
+  engine::Shard shard;
+  char slash = 0;
+  words >> shard.index >> slash >> shard.count;
+  if (words.fail() || !words.eof() || slash != '/' ||
+      !Range{0, shard.count}.contains(shard.index) || shard.count > most_shards) {
+    refuse("--shard {}: expected I/N, with I from 0 to N - 1 and N up to {}", text, most_shards);
+  }
+  return shard;
+}
+
+void add_run_options(po::options_description& options) {
+  options.add_options()("out", po::value<std::string>()->value_name("DIR")->required(),
+                        "the folder for the results");
+  add_config_options(options);
+  add_memory_option(options);
+  options.add_options()("shard", po::value<std::string>()->value_name("I/N"),
+                        "do one share of the work (I from 0); `gyrus merge` then finishes");
+  options.add_options()("prepare", "only read and clean the responses, so that shards need not");
+}
+
+ExitCode run(const Arguments& arguments) {
+  engine::RunOptions options{.out = arguments.values["out"].as<std::string>(),
+                             .memory = memory_from(arguments)};
+  if (arguments.values.count("prepare") > 0) options.scope = engine::Scope::prepare;
+  if (const auto shard = arguments.get<std::string>("shard")) {
+    if (options.scope == engine::Scope::prepare) refuse("give --prepare or --shard, not both");
+    options.scope = engine::Scope::shard;
+    options.shard = parse_shard(*shard);
+  }
+  return on_ranks(engine::allowed_cores(), arguments, [&](const engine::World& world) {
+    engine::run(world, make_job(world, origin_from(arguments)), options);
+  });
+}
+
+void add_plan_options(po::options_description& options) {
+  add_config_options(options);
+  add_memory_option(options);
+  options.add_options()(
+      "ranks", po::value<Index>()->value_name("N"),
+      "expect the time for this many ranks (default: those that `run` would use)");
+}
+
+ExitCode plan(const Arguments& arguments) {
+  const std::optional<double> memory = memory_from(arguments);
+  const std::optional<Index> ranks = arguments.get<Index>("ranks");
+  if (ranks && !Range{1, 1'000'001}.contains(*ranks)) refuse("--ranks must be from 1 to 1000000");
+  return on_ranks(engine::allowed_cores(), arguments, [&](const engine::World& world) {
+    engine::plan(world, make_job(world, origin_from(arguments)), ranks.value_or(world.size()),
+                 memory);
+  });
+}
+
+ExitCode merge(const Arguments& arguments) {
+  const engine::RunOptions options{
+      .out = arguments.operand(), .scope = engine::Scope::merge, .memory = memory_from(arguments)};
+  // A finished folder needs neither its config nor its inputs.
+  if (engine::is_finished(options.out)) return success;
+  const engine::Origin origin = engine::origin_of(options.out);
+  return on_ranks(engine::allowed_cores(), arguments, [&](const engine::World& world) {
+    engine::run(world, make_job(world, origin), options);
+  });
+}
+
+}  // namespace
+
+Command run_command() {
+  return {"run",
+          "CONFIG",
+          "Run the analysis, or continue it where it stopped",
+          "  gyrus run study.toml --out results                 # on every core\n"
+          "  mpirun -n 64 gyrus run study.toml --out results\n"
+          "  gyrus run study.toml --out quick --set null.draws=200\n"
+          "  gyrus run study.toml --out results --shard 3/16\n",
+          add_run_options,
+          run};
+}
+
+Command plan_command() {
+  return {"plan",
+          "CONFIG",
+          "Check the config and its inputs; print sizes, memory and time",
+          "  gyrus plan study.toml\n"
+          "  gyrus plan study.toml --ranks 256 --set null.draws=10000\n",
+          add_plan_options,
+          plan};
+}
+
+Command merge_command() {
+  return {"merge",
+          "DIR",
+          "Check the shards' work, finish the rest and write the results",
+          "  gyrus merge results\n",
+          add_memory_option,
+          merge};
+}
+
+}  // namespace gyrus::cli

@@ -1,0 +1,1 @@
+gyrus_module(design PUBLIC gyrus::core)

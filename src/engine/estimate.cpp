@@ -1,0 +1,45 @@
+#include "gyrus/engine/estimate.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "gyrus/compute/device.hpp"
+#include "gyrus/engine/schedule.hpp"
+
+namespace gyrus::engine {
+
+double bytes_per_rank(const Job& job) {
+  constexpr double libraries = 64 * 0x1p20;
+  constexpr double per_unit = 600;  // the unit, and its entries in the journal's index
+  double stage = job.publication.bytes;
+  double units = 0;
+  for (const Stage& each : job.stages) {
+    stage = std::max(stage, each.bytes);
+    units += static_cast<double>(each.units.size());
+  }
+  return libraries + job.bytes + stage + per_unit * units;
+}
+
+double makespan(std::span<const Unit> units, Index ranks) {
+  const Schedule schedule(units);
+  double dearest = 0;
+  for (const Range stretch : schedule.deal(ranks))
+    dearest = std::max(dearest, schedule.cost(stretch));
+  return dearest;
+}
+
+double measure_rate() {
+  constexpr Index size = 256;
+  constexpr Index repeats = 100;
+  std::vector<float> values(3 * size * size, 0.5F);
+  const compute::Block all{values.data(), 3 * size, size, size};
+  const auto device = compute::make_cpu_device();
+  const std::clock_t start = std::clock();
+  for (Index i = 0; i < repeats; ++i) {
+    device->multiply(all.slice({0, size}), all.slice({size, 2 * size}),
+                     all.slice({2 * size, 3 * size}), compute::Update::assign);
+  }
+  return repeats * size * size * size * CLOCKS_PER_SEC / static_cast<double>(std::clock() - start);
+}
+
+}  // namespace gyrus::engine

@@ -1,0 +1,216 @@
+#include "journal.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+#include <charconv>
+#include <random>
+
+#include "gyrus/core/checksum.hpp"
+#include "gyrus/core/error.hpp"
+
+namespace gyrus::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view extension = ".journal";
+/// The page cache outlives a killed process; this bounds what a crashed node loses.
+constexpr std::chrono::seconds sync_interval{45};
+constexpr std::size_t most_open_files = 64;
+
+template <typename T>
+std::span<const std::byte> bytes_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+template <typename T>
+std::span<std::byte> room_of(T& value) {
+  return std::as_writable_bytes(std::span(&value, 1));
+}
+
+struct Header {
+  std::uint64_t key;
+  std::int64_t size;
+  std::uint64_t checksum;  ///< of the bytes that follow
+  std::uint64_t is_receipt;
+  std::uint64_t own_checksum;
+
+  [[nodiscard]] std::uint64_t expected_checksum() const {
+    return gyrus::checksum(bytes_of(*this).first(offsetof(Header, own_checksum)));
+  }
+};
+
+std::vector<std::uint64_t> list_files(const fs::path& folder) {
+  std::vector<std::uint64_t> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string stem = entry.path().stem();
+    std::uint64_t file = 0;
+    std::from_chars(stem.data(), stem.data() + stem.size(), file, 16);
+    if (entry.path().filename() == fmt::format("{:016x}{}", file, extension)) files.push_back(file);
+  }
+  return files;
+}
+
+std::uint64_t unique_number() {
+  std::random_device source;
+  return std::uint64_t{source()} << 32U | source();
+}
+
+}  // namespace
+
+Journal::Journal(const World& world, fs::path folder, std::uint64_t salt)
+    : world_(world), folder_(std::move(folder)), salt_(salt), own_file_(unique_number()) {
+  std::vector<std::uint64_t> files;
+  world.together([&] {
+    if (world.is_root()) files = list_files(folder_);
+  });
+  files = world.gather(files);
+  world.together([&] {
+    for (std::size_t i = world.rank(); i < files.size(); i += world.size()) scan(files[i]);
+  });
+  share();
+}
+
+void Journal::scan(std::uint64_t file) {
+  const File& source = reader(file);
+  std::size_t committed = unshared_.size();
+  Header header{};
+  for (Index offset = 0; source.read(offset, room_of(header)); offset += header.size) {
+    if (header.own_checksum != header.expected_checksum()) break;
+    offset += sizeof(Header);
+    Entry entry{
+        {header.key, file, offset, header.size, header.checksum}, {}, header.is_receipt != 0};
+    if (entry.is_receipt != 0) {
+      if (!source.read(offset, room_of(entry.receipt))) break;
+      if (checksum(bytes_of(entry.receipt)) != header.checksum) break;
+      committed = unshared_.size() + 1;
+    }
+    unshared_.push_back(entry);
+  }
+  unshared_.resize(committed);
+}
+
+Journal::Record Journal::append(std::uint64_t key, std::span<const std::byte> bytes,
+                                bool is_receipt) {
+  if (!writer_) writer_ = std::make_unique<File>(path_of(own_file_), O_WRONLY | O_CREAT | O_EXCL);
+  Header header{key, std::ssize(bytes), checksum(bytes), is_receipt ? 1U : 0U, 0};
+  header.own_checksum = header.expected_checksum();
+  const Index offset = written_ + Index{sizeof(Header)};
+  writer_->write(written_, bytes_of(header));
+  writer_->write(offset, bytes);
+  written_ = offset + header.size;
+  return {key, own_file_, offset, header.size, header.checksum};
+}
+
+void Journal::put_bytes(std::string_view kind, const Address& address,
+                        std::span<const std::byte> bytes) {
+  unshared_.push_back({append(key_of(kind, address), bytes, false), {}, 0});
+}
+
+void Journal::commit(std::string_view stage, const Address& unit, const Receipt& receipt) {
+  unshared_.push_back({append(unit_key(stage, unit), bytes_of(receipt), true), receipt, 1});
+  if (std::chrono::steady_clock::now() - synced_ > sync_interval) sync();
+}
+
+void Journal::sync() {
+  if (writer_) writer_->sync();
+  synced_ = std::chrono::steady_clock::now();
+}
+
+void Journal::share() {
+  // NFS shows another host's writes only after they are flushed and the file is opened anew.
+  readers_.clear();
+  world_.together([&] {
+    if (world_.ranks_on_host() < world_.size()) sync();
+  });
+  Copy copy{};
+  for (const Entry& entry : world_.gather(std::exchange(unshared_, {}))) {
+    if (entry.is_receipt == 0) {
+      copy.records.push_back(entry.record);
+      continue;
+    }
+    copy.receipt = entry.receipt;
+    use(copy);
+    units_[entry.record.key].push_back(std::exchange(copy, {}));
+  }
+}
+
+void Journal::use(const Copy& copy) {
+  for (const Record& record : copy.records) records_[record.key] = record;
+}
+
+const Receipt* Journal::receipt(std::string_view stage, const Address& unit) const {
+  const auto found = units_.find(unit_key(stage, unit));
+  return found == units_.end() || found->second.empty() ? nullptr : &found->second.back().receipt;
+}
+
+bool Journal::is_whole(const Copy& copy) {
+  std::vector<std::byte> bytes;
+  return std::ranges::all_of(copy.records, [&](const Record& record) {
+    bytes.resize(record.size);
+    return reader(record.file).read(record.offset, bytes) && checksum(bytes) == record.checksum;
+  });
+}
+
+void Journal::verify(std::string_view stage, const std::vector<Unit>& units) {
+  std::vector<std::uint64_t> damaged;  // a unit's key, once per damaged copy
+  world_.together([&] {
+    for (std::size_t i = world_.rank(); i < units.size(); i += world_.size()) {
+      const auto found = units_.find(unit_key(stage, units[i].address));
+      if (found == units_.end()) continue;
+      for (auto copy = found->second.rbegin(); copy != found->second.rend() && !is_whole(*copy);
+           ++copy) {
+        damaged.push_back(found->first);
+      }
+    }
+  });
+  for (const std::uint64_t key : world_.gather(damaged)) {
+    std::vector<Copy>& copies = units_[key];
+    copies.pop_back();
+    if (!copies.empty()) use(copies.back());
+  }
+}
+
+void Journal::read_bytes(std::string_view kind, const Address& address, Index offset,
+                         std::span<std::byte> bytes) {
+  const Record& record = find(kind, address);
+  ensure(offset + std::ssize(bytes) <= record.size, "a read stays within its record");
+  if (!reader(record.file).read(record.offset + offset, bytes) ||
+      (std::ssize(bytes) == record.size && checksum(bytes) != record.checksum)) {
+    fail("{}: changed during the run. Run again to redo the damaged part",
+         path_of(record.file).string());
+  }
+}
+
+Index Journal::size_of(std::string_view kind, const Address& address) {
+  return find(kind, address).size;
+}
+
+const Journal::Record& Journal::find(std::string_view kind, const Address& address) const {
+  const auto found = records_.find(key_of(kind, address));
+  if (found == records_.end()) ensure(false, fmt::format("an earlier stage put \"{}\"", kind));
+  return found->second;
+}
+
+const File& Journal::reader(std::uint64_t file) {
+  if (readers_.size() >= most_open_files && !readers_.contains(file)) readers_.clear();
+  const auto found = readers_.find(file);
+  if (found != readers_.end()) return found->second;
+  return readers_.try_emplace(file, path_of(file), O_RDONLY).first->second;
+}
+
+std::uint64_t Journal::key_of(std::string_view kind, const Address& address) const {
+  const std::array parts{salt_, checksum(kind), checksum(bytes_of(address))};
+  return checksum(bytes_of(parts));
+}
+
+std::uint64_t Journal::unit_key(std::string_view stage, const Address& unit) const {
+  return ~key_of(stage, unit);
+}
+
+fs::path Journal::path_of(std::uint64_t file) const {
+  return folder_ / fmt::format("{:016x}{}", file, extension);
+}
+
+}  // namespace gyrus::engine

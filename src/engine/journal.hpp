@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "file.hpp"
+#include "gyrus/engine/records.hpp"
+#include "gyrus/engine/world.hpp"
+
+namespace gyrus::engine {
+
+/// Who ran a unit, and for how long.
+struct Receipt {
+  std::int64_t rank;
+  std::int64_t shard;  ///< -1: not in a shard
+  double seconds;
+};
+
+/// A study's records on disk, which are also its checkpoint. Each rank of each run appends to a
+/// file of its own, so runs need no agreement; docs/results.md gives the format. A unit counts as
+/// done once a receipt follows its records.
+class Journal final : public Records {
+ public:
+  /// Collective. Finds what earlier runs left. Records under another `salt` are never seen.
+  Journal(const World& world, std::filesystem::path folder, std::uint64_t salt);
+
+  /// Closes the unit whose records were just put.
+  void commit(std::string_view stage, const Address& unit, const Receipt& receipt);
+  /// Collective. Makes what each rank has put readable on all.
+  void share();
+  /// Waits until this rank's records are on the disk.
+  void sync();
+
+  /// Of a unit that was committed; null otherwise.
+  [[nodiscard]] const Receipt* receipt(std::string_view stage, const Address& unit) const;
+  /// Collective. Reads these units' records in full, and forgets the units that are damaged.
+  void verify(std::string_view stage, const std::vector<Unit>& units);
+
+ private:
+  struct Record {
+    std::uint64_t key;
+    std::uint64_t file;
+    std::int64_t offset;
+    std::int64_t size;
+    std::uint64_t checksum;
+  };
+
+  /// A record as ranks exchange it. A unit's records come before its receipt.
+  struct Entry {
+    Record record;
+    Receipt receipt;
+    std::int64_t is_receipt;
+  };
+
+  struct Copy {
+    Receipt receipt;
+    std::vector<Record> records;
+  };
+
+  void put_bytes(std::string_view kind, const Address& address,
+                 std::span<const std::byte> bytes) override;
+  void read_bytes(std::string_view kind, const Address& address, Index offset,
+                  std::span<std::byte> bytes) override;
+  Index size_of(std::string_view kind, const Address& address) override;
+
+  [[nodiscard]] std::uint64_t key_of(std::string_view kind, const Address& address) const;
+  [[nodiscard]] std::uint64_t unit_key(std::string_view stage, const Address& unit) const;
+  [[nodiscard]] std::filesystem::path path_of(std::uint64_t file) const;
+  [[nodiscard]] const Record& find(std::string_view kind, const Address& address) const;
+  const File& reader(std::uint64_t file);
+  Record append(std::uint64_t key, std::span<const std::byte> bytes, bool is_receipt);
+  void scan(std::uint64_t file);
+  bool is_whole(const Copy& copy);
+  void use(const Copy& copy);
+
+  const World& world_;
+  std::filesystem::path folder_;
+  std::uint64_t salt_;
+  std::uint64_t own_file_;
+  std::unique_ptr<File> writer_;
+  std::int64_t written_ = 0;
+  std::chrono::steady_clock::time_point synced_ = std::chrono::steady_clock::now();
+  std::map<std::uint64_t, File> readers_;
+  std::vector<Entry> unshared_;
+  std::unordered_map<std::uint64_t, Record> records_;
+  /// A unit that ran twice has two copies. The last is in use.
+  std::unordered_map<std::uint64_t, std::vector<Copy>> units_;
+};
+
+}  // namespace gyrus::engine

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "gyrus/engine/job.hpp"
+#include "gyrus/engine/world.hpp"
+
+namespace gyrus::engine {
+
+/// Of results.h5 and of the files in work/.
+inline constexpr std::int64_t format_version = 1;
+
+struct Input {
+  std::string file;
+  std::string checksum;
+};
+
+/// A job's identity as a folder remembers it, with its inputs' checksums.
+struct Study {
+  Origin origin;
+  std::map<std::string, std::string> settings;
+  std::map<std::string, Index> extents;
+  std::vector<Input> inputs;
+
+  [[nodiscard]] std::string to_json() const;
+  /// `source` names the text's file in errors.
+  static Study from_json(const std::string& text, const std::string& source);
+
+  /// Of all that a record's content depends on.
+  [[nodiscard]] std::uint64_t salt(const Identity& identity) const;
+};
+
+/// Collective: the ranks share the reading of the inputs.
+Study identify(const World& world, const Job& job);
+
+struct Comparison {
+  std::vector<std::string> changes;  ///< that make it another study
+  bool extends = false;
+};
+
+Comparison compare(const Study& stored, const Study& wanted, const Identity& identity);
+
+}  // namespace gyrus::engine

@@ -1,0 +1,118 @@
+#include "gyrus/engine/world.hpp"
+
+#include <array>
+#include <boost/numeric/conversion/cast.hpp>
+#include <cstdio>
+#include <cstdlib>
+
+#include "gyrus/core/error.hpp"
+
+namespace gyrus::engine {
+namespace {
+
+constexpr char input_fault = 'i';
+constexpr char interruption = 's';
+constexpr char other_fault = 'o';
+
+/// The error's kind and then its message; empty if there was none.
+std::string error_of(const std::function<void()>& work) {
+  try {
+    work();
+    return {};
+  } catch (const InputError& error) {
+    return input_fault + std::string(error.what());
+  } catch (const Interrupted& error) {
+    return interruption + std::string(error.what());
+  } catch (const std::bad_alloc&) {
+    return other_fault + std::string("out of memory");
+  } catch (const std::exception& error) {
+    return other_fault + std::string(error.what());
+  }
+}
+
+}  // namespace
+
+World::World() {
+  // Open MPI's own I/O layer has lost data under HDF5 (open-mpi/ompi#10546); ROMIO has not.
+  setenv("OMPI_MCA_io", "^ompio", 0);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_rank(comm(), &rank_);
+  MPI_Comm_size(comm(), &size_);
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host);
+  MPI_Comm_rank(host, &rank_on_host_);
+  MPI_Comm_size(host, &ranks_on_host_);
+  MPI_Comm_free(&host);
+}
+
+World::~World() {
+  MPI_Finalize();
+}
+
+void World::say(const std::string& line) const {
+  if (is_root()) std::fputs((line + '\n').c_str(), stderr);
+}
+
+void World::abort(int code) const {
+  MPI_Abort(comm(), code);
+  std::_Exit(code);
+}
+
+void World::together(const std::function<void()>& work) const {
+  std::string error = error_of(work);
+  // A real fault says more than another rank's interruption, so it goes first.
+  int first = error.empty() ? 2 * size_ : rank_ + (error[0] == interruption ? size_ : 0);
+  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm());
+  if (first == 2 * size_) return;
+  broadcast(error, first % size_);
+  const std::string message = error.substr(1);
+  if (error[0] == input_fault) throw InputError(message);
+  if (error[0] == interruption) throw Interrupted(message);
+  throw std::runtime_error(message);
+}
+
+std::string World::on_root(const std::function<std::string()>& work) const {
+  std::string answer;
+  together([&] {
+    if (is_root()) answer = work();
+  });
+  broadcast(answer, 0);
+  return answer;
+}
+
+void World::broadcast(std::string& text, int from) const {
+  int length = boost::numeric_cast<int>(text.size());
+  MPI_Bcast(&length, 1, MPI_INT, from, comm());
+  text.resize(length);
+  MPI_Bcast(text.data(), length, MPI_CHAR, from, comm());
+}
+
+std::vector<std::byte> World::gather_bytes(std::span<const std::byte> own) const {
+  const std::int64_t size = std::ssize(own);
+  std::vector<std::int64_t> sizes(size_);
+  MPI_Allgather(&size, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, comm());
+  std::vector<std::byte> all;
+  std::vector<int> counts;
+  std::vector<int> offsets;
+  std::int64_t total = 0;
+  for (const std::int64_t part : sizes) {
+    counts.push_back(boost::numeric_cast<int>(part));
+    offsets.push_back(boost::numeric_cast<int>(total));
+    total += part;
+  }
+  all.resize(total);
+  MPI_Allgatherv(own.data(), counts[rank_], MPI_BYTE, all.data(), counts.data(), offsets.data(),
+                 MPI_BYTE, comm());
+  return all;
+}
+
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string version = text.data();
+  return version.substr(0, version.find_first_of(",\n"));
+}
+
+}  // namespace gyrus::engine

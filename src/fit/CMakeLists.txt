@@ -1,0 +1,2 @@
+pkg_search_module(PETSC REQUIRED IMPORTED_TARGET PETSc>=3.18 petsc>=3.18)
+gyrus_module(fit PUBLIC gyrus::ridge PRIVATE PkgConfig::PETSC MPI::MPI_CXX TEST MPI::MPI_CXX)

@@ -1,0 +1,2 @@
+find_package(Threads REQUIRED)
+gyrus_module(ridge PUBLIC gyrus::compute gyrus::design PRIVATE Threads::Threads)

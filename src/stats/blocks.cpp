@@ -1,0 +1,43 @@
+#include "gyrus/stats/blocks.hpp"
+
+#include <algorithm>
+
+namespace gyrus::stats {
+namespace {
+
+constexpr Index most_blocks = 100;
+
+Index block_count(Index samples) {
+  return std::clamp<Index>((samples + 15) / 30, std::clamp<Index>(samples / 4, 1, 40), most_blocks);
+}
+
+}  // namespace
+
+Blocks time_blocks(const std::vector<Range>& runs) {
+  const Index samples = runs.back().end;
+  const auto blocks_before = [&](Index sample) {
+    return (sample * block_count(samples) + samples / 2) / samples;
+  };
+  Blocks blocks{.order = indices_in({0, samples}), .distinct_samples = samples};
+  for (const Range run : runs) {
+    const Index count = std::max<Index>(1, blocks_before(run.end) - blocks_before(run.begin));
+    for (const Range block : split_evenly(run, count)) {
+      blocks.ranges.push_back(block);
+      blocks.touches_next.push_back(block.end < run.end);
+    }
+  }
+  return blocks;
+}
+
+Blocks trial_blocks(const Indices& stimulus_of_sample) {
+  const Index stimuli = std::ranges::max(stimulus_of_sample) + 1;
+  const Index count = stimuli <= most_blocks ? stimuli : block_count(stimuli);
+  const auto block_of = [&](Index sample) { return stimulus_of_sample[sample] * count / stimuli; };
+  Indices order = indices_in({0, std::ssize(stimulus_of_sample)});
+  Indices lengths(count);
+  for (const Index sample : order) ++lengths[block_of(sample)];
+  std::ranges::stable_sort(order, {}, block_of);
+  return {order, ranges_of_lengths(lengths), std::vector<bool>(count, false), stimuli};
+}
+
+}  // namespace gyrus::stats

@@ -1,0 +1,20 @@
+#include "gyrus/stats/sum_statistic.hpp"
+
+namespace gyrus::stats {
+
+SumStatistic::SumStatistic(compute::Device& device, const Tile& terms) : device_(device) {
+  Tile summary = Tile::Zero(3, terms.cols());
+  summary.row(1) = terms.cast<double>().colwise().norm().cast<float>();
+  terms_ = compute::Buffer::of_floats(device, compute::padded(terms));
+  summary_ = compute::Buffer::of_floats(device, compute::padded(summary));
+  // Summed as the draws are, so that a draw which flips nothing ties with it.
+  device.multiply(compute::Buffer(device, Matrix::Ones(1, terms.rows())).block(), terms_.block(),
+                  summary_.block().row(0), compute::Update::assign);
+}
+
+void SumStatistic::draw(SignOperators& signs, Range draws, Range strip, compute::Block out) {
+  device_.multiply(signs.get(SignOperators::Kind::signs, draws), terms_.block().strip(strip), out,
+                   compute::Update::assign);
+}
+
+}  // namespace gyrus::stats
