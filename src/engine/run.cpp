@@ -187,6 +187,7 @@ class Run {
 void run(const World& world, const Job& job, const RunOptions& options) {
   const auto started = Clock::now();
   check_memory(world, job, options.memory, world.ranks_on_host());
+  if (job.check_device) world.together(job.check_device);
   const Study study = identify(world, job);
   Folder folder(options.out);
   const bool shares = options.scope == Scope::shard || options.scope == Scope::prepare;

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -84,6 +85,9 @@ struct Job {
   double bytes = 0;  ///< held throughout
   std::vector<Stage> stages;
   Publication publication;
+  /// Optional: throws if this rank's device cannot do the work. Only `run` calls it, before it
+  /// touches the folder, so that `plan`, `submit` and `status` work on a host without the device.
+  std::function<void()> check_device;
 };
 
 /// The state that `make` returns for a key, kept until another key is asked for.
