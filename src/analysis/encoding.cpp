@@ -9,6 +9,7 @@
 #include "encoding_null.hpp"
 #include "encoding_results.hpp"
 #include "gyrus/core/error.hpp"
+#include "gyrus/stats/score_statistic.hpp"
 #include "responses.hpp"
 #include "sampling.hpp"
 
@@ -89,6 +90,35 @@ std::vector<std::string> describe(const Study& study) {
   return notes;
 }
 
+/// The most that the search or the null holds on a device, beside what it caches.
+double device_bytes(const Study& study) {
+  const compute::Grain grain = study.device->grain();
+  double most = 0;
+  for (const Subject& subject : study.subjects) {
+    const Cohort& cohort = study.cohort_of(&subject - study.subjects.data());
+    double operators = 0;
+    Index rows = 0;  // of one strip
+    for (const ridge::Batch& batch : cohort.plan.batches) {
+      operators = std::max(operators, batch.search.bytes);
+      const Index sums =
+          3 * std::ssize(cohort.problem.folds[0].inner) * std::ssize(batch.summed_columns);
+      rows = std::max(rows, std::ssize(batch.slots) * cohort.problem.alpha_count() + sums +
+                                100 * grain.form_width);
+    }
+    const Index blocks = cohort.sampling.blocks.count();
+    for (const Test& test : cohort.tests) {
+      const Index per_draw = stats::ScoreStatistic::draw_cost(blocks, test.width);
+      operators =
+          std::max(operators, 4 * static_cast<double>(grain.rows * per_draw +
+                                                      3 * subject.samples() * subject.samples()));
+      rows = std::max(rows, blocks * test.width + per_draw);
+    }
+    rows += 3 * grain.rows + 8 * subject.samples();
+    most = std::max(most, operators + 4 * static_cast<double>(rows * subject.tiles[0].size()));
+  }
+  return most;
+}
+
 engine::Identity identity_of(const Study& study) {
   const config::Settings& settings = study.settings;
   engine::Identity identity{settings.keys, {{"null.draws", settings.draws}}, {"unique."}};
@@ -116,7 +146,7 @@ engine::Identity identity_of(const Study& study) {
     }
   }
   for (const Cohort& cohort : study.cohorts) {
-    identity.partition += cohort.needs_gains() ? "gains" : "";
+    identity.partition += fmt::format("{} {} ", cohort.needs_gains(), cohort.flips.exhaustive());
     for (const ridge::Batch& batch : cohort.plan.batches) {
       for (const ridge::Slot slot : batch.slots)
         identity.partition += fmt::format("{},{} ", slot.model, slot.candidate);
@@ -144,6 +174,7 @@ engine::Job make_job(const config::Settings& settings,
   job.stages.push_back(null_stage(study, NullKind::flip));
   job.stages.push_back(null_stage(study, NullKind::gain));
   for (const Cohort& cohort : study->cohorts) job.bytes += cohort.feature_bytes();
+  job.check_device = [study, bytes = device_bytes(*study)] { study->device->require(bytes); };
   return job;
 }
 

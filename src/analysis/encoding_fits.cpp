@@ -103,7 +103,10 @@ Worker start_search(const Study& study, Records& records) {
     if (study.settings.search.shared) {
       records.put("losses", at, search.summed_losses(responses));
     } else {
-      records.put("choices", at, search.best(responses, study.maps()));
+      const auto fetch = [&] {
+        tiles.fetch_after(at.subject, at.voxels, study.subjects[at.subject]);
+      };
+      records.put("choices", at, search.best(responses, study.maps(), fetch));
     }
   };
 }
@@ -166,8 +169,8 @@ Worker start_fit(const Study& study, Records& records) {
     const Address& at = unit.address;
     const Cohort& cohort = study.cohort_of(at.subject);
     fit::FinalFit& fitter = fits({&cohort, at.fold, at.part}, [&] {
-      return fit::FinalFit(*study.device, cohort.problem, folds.get(study, at),
-                           cohort.plan.batches[at.part], FoldParts(study, cohort, at.fold).extras);
+      return fit::FinalFit(cohort.problem, folds.get(study, at), cohort.plan.batches[at.part],
+                           FoldParts(study, cohort, at.fold).extras);
     });
     const std::vector<Eigen::MatrixXf> measures =
         fitter.fit(read_responses(records, at.subject, at.voxels),

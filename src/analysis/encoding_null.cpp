@@ -70,7 +70,10 @@ class NullWorker {
                                 : Matrix();
       return stats::ScoreStatistic(device, contrast.for_subject(probes), cohort.sampling.blocks);
     });
-    if (std::exchange(loaded_, tile) != tile) scores.load(tiles_.get(at.subject, at.voxels));
+    if (std::exchange(loaded_, tile) != tile) {
+      scores.load(tiles_.get(at.subject, at.voxels));
+      tiles_.fetch_after(at.subject, at.voxels, study_.shape_of(at.subject));
+    }
     return scores;
   }
 

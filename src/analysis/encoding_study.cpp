@@ -32,7 +32,7 @@ Test make_test(const Cohort& cohort, Indices columns) {
 }
 
 void complete(Cohort& cohort, const config::Settings& settings,
-              const std::vector<Subject>& subjects) {
+              const std::vector<Subject>& subjects, const compute::Grain& grain) {
   const Subject& first = subjects[cohort.subjects.front()];
   Bands bands = read_bands(settings, first);
   ridge::Problem& problem = cohort.problem;
@@ -56,7 +56,7 @@ void complete(Cohort& cohort, const config::Settings& settings,
 
   Index voxels = 0;
   for (const Index subject : cohort.subjects) voxels += subjects[subject].voxels;
-  cohort.plan = ridge::make_plan(problem, voxels);
+  cohort.plan = ridge::make_plan(problem, voxels, grain.form_width);
   if (settings.draws == 0) return;
 
   cohort.sampling = make_sampling(settings.data, first, problem.features.values);
@@ -93,7 +93,7 @@ Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on)
     cohort_numbers.push_back(entry->second);
   }
   cohort_numbers.push_back(0);
-  for (Cohort& cohort : cohorts) complete(cohort, settings, subjects);
+  for (Cohort& cohort : cohorts) complete(cohort, settings, subjects, device->grain());
 }
 
 std::string Study::map_name(Index map) const {

@@ -1,6 +1,7 @@
 #include "responses.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "gyrus/design/responses.hpp"
 
@@ -141,6 +142,9 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
     for (Index file = 0; file < std::ssize(subject.files); ++file) {
       if (!subject.files[file].sequential) continue;
       const auto values = static_cast<double>(subject.files[file].rows.size() * subject.voxels);
+      const Index held =
+          32 * (raw_values_at_once + subject.voxels) + subject.files[file].cache_bytes;
+      unpacking.bytes = std::max(unpacking.bytes, static_cast<double>(held));
       unpacking.units.push_back({.address = {.subject = number, .part = file},
                                  .cost = unpack_cost * values,
                                  .strands = subject.strands});
@@ -156,8 +160,7 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
           {.address = {.subject = std::ssize(subjects), .voxels = tile},
            .cost = mean_cost * values * static_cast<double>(subjects.size())});
     }
-    unpacking.bytes =
-        std::max(unpacking.bytes, 32 * static_cast<double>(raw_values_at_once + subject.voxels));
+
     cleaning.bytes = std::max(cleaning.bytes, tile_bytes(subject) + 16.0 * raw_values_at_once);
     averaging.bytes = std::max(averaging.bytes, 2 * tile_bytes(subject));
   }
@@ -201,17 +204,31 @@ Matrix read_probes(Records& records, Index subject, const Subject& shape) {
 }
 
 compute::Block TileCache::get(Index subject, Range tile) {
-  const auto found = kept_.find({subject, tile});
-  if (found != kept_.end()) return found->second.block();
-  passing_ = {};
-  passing_ = compute::Buffer::of_floats(device_, read_responses(records_, subject, tile));
+  const Key key{subject, tile};
+  if (kept_.contains(key)) return kept_[key].block();
+  current_ = {};
+  current_ = fetched_ && fetched_->first == key
+                 ? std::exchange(fetched_, std::nullopt)->second
+                 : compute::Buffer::of_floats(device_, read_responses(records_, subject, tile));
   // Tiles come round in cycles, in which the first to arrive are as good to keep as any.
-  const Index bytes = passing_.block().rows * passing_.block().columns * Index{sizeof(float)};
-  if (bytes_ + bytes <= device_.grain().cache_bytes) {
-    bytes_ += bytes;
-    kept_[{subject, tile}] = passing_;
+  const Index bytes = current_.block().rows * current_.block().columns * Index{sizeof(float)};
+  if (kept_bytes_ + bytes <= device_.grain().cache_bytes) {
+    kept_bytes_ += bytes;
+    kept_[key] = current_;
   }
-  return passing_.block();
+  return current_.block();
+}
+
+void TileCache::fetch_after(Index subject, Range tile, const Subject& shape) {
+  const Key next{subject, tile.shifted(tile.size()).overlap({0, shape.voxels})};
+  if (device_.grain().cache_bytes == 0 || next.second.empty() || kept_.contains(next)) return;
+  try {
+    fetched_ = {
+        next, compute::Buffer::of_floats(device_, read_responses(records_, subject, next.second))};
+  } catch (const std::exception&) {
+    // It may be another shard's. If this rank does need it, get() reports the fault.
+    fetched_.reset();
+  }
 }
 
 }  // namespace gyrus::analysis

@@ -33,15 +33,20 @@ class TileCache {
   TileCache(compute::Device& device, engine::Records& records)
       : device_(device), records_(records) {}
 
-  /// Valid until the next call.
+  /// Valid until the next call of get.
   compute::Block get(Index subject, Range tile);
+  /// Copies the subject's next tile to a device with a cache, which meanwhile works on this one.
+  void fetch_after(Index subject, Range tile, const Subject& shape);
 
  private:
+  using Key = std::pair<Index, Range>;
+
   compute::Device& device_;
   engine::Records& records_;
-  std::map<std::pair<Index, Range>, compute::Buffer> kept_;
-  compute::Buffer passing_;
-  Index bytes_ = 0;
+  std::map<Key, compute::Buffer> kept_;
+  Index kept_bytes_ = 0;
+  compute::Buffer current_;
+  std::optional<std::pair<Key, compute::Buffer>> fetched_;
 };
 
 /// Of a tile of this subject in single precision.

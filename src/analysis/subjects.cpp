@@ -50,7 +50,8 @@ void add_file(Subject& subject, const io::ArraySource& source, const config::Dat
   }
   const Index begin = subject.files.empty() ? 0 : subject.files.back().rows.end;
   subject.voxels = array->columns();
-  subject.files.push_back({source, {begin, begin + array->rows()}, array->sequential()});
+  subject.files.push_back(
+      {source, {begin, begin + array->rows()}, array->sequential(), array->cache_bytes()});
   if (!data.runs.empty() && subject.files.size() == data.responses.size()) {
     const Index expected = ranges_of_lengths(data.runs).back().end;
     if (data.responses.size() == 1)

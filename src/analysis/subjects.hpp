@@ -13,6 +13,7 @@ struct ResponseFile {
   io::ArraySource source;
   Range rows;  ///< of the subject's samples
   bool sequential;
+  Index cache_bytes;
 };
 
 /// What the headers say of one subject's responses.

@@ -46,6 +46,14 @@ Tile download(Device& device, Block block) {
   return tile;
 }
 
+Eigensystem eigensystem(Device& device, Matrix symmetric) {
+  if (symmetric.rows() < device.grain().least_eigensystem)
+    return gyrus::eigensystem(std::move(symmetric));
+  Vector values(symmetric.rows());
+  device.decompose(values.size(), symmetric.data(), values.data());
+  return {std::move(values), std::move(symmetric)};
+}
+
 void gather(Device& device, Block from, const Indices& rows, Block to) {
   Index filled = 0;
   for (const Range stretch : stretches_of(rows)) {

@@ -26,9 +26,13 @@ class CpuDevice final : public Device {
     return {.tile_bytes = Index{16} << 20,
             .voxels = voxels,
             .rows = rows,
+            .form_width = 128,
             .cache_bytes = 0,
             .threads = 1};
   }
+
+  /// The engine checks the host's memory.
+  void require(double /*bytes*/) override {}
 
   Memory allocate(Index bytes) override {
     constexpr std::align_val_t cache_line{64};
@@ -66,7 +70,9 @@ class CpuDevice final : public Device {
     cpu::tally(draws, summary, maxima);
   }
 
-  void decompose(Eigensystem& system) override { system = eigensystem(std::move(system.vectors)); }
+  void decompose(Index size, double* matrix, double* values) override {
+    decompose_in_place(size, matrix, values);
+  }
 };
 
 }  // namespace

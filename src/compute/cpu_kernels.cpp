@@ -145,24 +145,24 @@ HWY_INLINE void add_form_rows(const Block& form, const Block& fit, const Block& 
 }
 
 void add_forms(const Forms& forms, Block losses) {
-  const Range first_scores{0, forms.width};
-  for (Index i = 0; i < forms.count; ++i) {
-    const Index point = forms.sites[i].point - forms.first_point;
-    const Block form = forms.coefficients.slice(first_scores.shifted(i * forms.width));
-    const Range scores = first_scores.shifted(point * forms.width);
-    for (Index column = 0; column < losses.columns; column += patch_width) {
-      const Range patch{column, column + patch_width};
-      float* const loss = losses.row(forms.sites[i].loss).data + column;
-      Lanes total = load(loss);
-      add_product(broadcast(1), load(forms.base.row(point).data + column), total);
-      store(total, loss);
-      for (Index first = 0; first < forms.width;) {
-        const Index rows = next_height(forms.width - first);
-        with_constant(rows, [&](auto height) {
-          add_form_rows<height>(form, forms.fit.slice(scores).strip(patch),
-                                forms.held_out.slice(scores).strip(patch), first, loss);
-        });
-        first += rows;
+  const auto group = [&](Index i) { return Range{i * forms.width, (i + 1) * forms.width}; };
+  for (Index point = 0; point < forms.base.rows; ++point) {
+    for (Index i = forms.first[point]; i < forms.first[point + 1]; ++i) {
+      const Block form = forms.coefficients.slice(group(i));
+      for (Index column = 0; column < losses.columns; column += patch_width) {
+        const Range patch{column, column + patch_width};
+        const Block fit = forms.fit.slice(group(point)).strip(patch);
+        const Block held_out = forms.held_out.slice(group(point)).strip(patch);
+        float* const loss = losses.row(forms.rows[i]).data + column;
+        Lanes total = load(loss);
+        add_product(broadcast(1), load(forms.base.row(point).data + column), total);
+        store(total, loss);
+        for (Index first = 0; first < forms.width;) {
+          const Index rows = next_height(forms.width - first);
+          with_constant(
+              rows, [&](auto height) { add_form_rows<height>(form, fit, held_out, first, loss); });
+          first += rows;
+        }
       }
     }
   }

@@ -1,4 +1,4 @@
-find_package(fmt REQUIRED)
+find_package(fmt REQUIRED GLOBAL)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_path(RANDOM123_INCLUDE Random123/philox.h REQUIRED)
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET GLOBAL openblas)

@@ -23,12 +23,11 @@ lapack_int leading(const Matrix& x) {
   return narrow(std::max<Index>(1, x.rows()));
 }
 
-Vector decompose(char job, Matrix& symmetric) {
-  Vector values(symmetric.rows());
-  const lapack_int info = LAPACKE_dsyevd(LAPACK_COL_MAJOR, job, 'L', narrow(symmetric.rows()),
-                                         symmetric.data(), leading(symmetric), values.data());
+void decompose(char job, Index size, double* matrix, double* values) {
+  if (size == 0) return;
+  const lapack_int info =
+      LAPACKE_dsyevd(LAPACK_COL_MAJOR, job, 'L', narrow(size), matrix, narrow(size), values);
   ensure(info == 0, "the eigendecomposition converges");
-  return values;
 }
 
 Matrix mirrored(Matrix lower) {
@@ -45,13 +44,20 @@ Matrix outer_product(const Factor& x) {
 
 }  // namespace
 
+void decompose_in_place(Index size, double* matrix, double* values) {
+  decompose('V', size, matrix, values);
+}
+
 Eigensystem eigensystem(Matrix symmetric) {
-  Vector values = decompose('V', symmetric);
+  Vector values(symmetric.rows());
+  decompose_in_place(values.size(), symmetric.data(), values.data());
   return {std::move(values), std::move(symmetric)};
 }
 
 Vector eigenvalues(Matrix symmetric) {
-  return decompose('N', symmetric);
+  Vector values(symmetric.rows());
+  decompose('N', values.size(), symmetric.data(), values.data());
+  return values;
 }
 
 Index numerical_rank(const Vector& eigenvalues) {

@@ -1,1 +1,1 @@
-gyrus_module(design PUBLIC gyrus::core)
+gyrus_module(design PUBLIC gyrus::core TEST gyrus::compute)

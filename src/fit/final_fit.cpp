@@ -74,9 +74,7 @@ Measures::Measures(const Extras& extras, Index model, Index bands, Index columns
 class FinalFit::FamilyFit {
  public:
   FamilyFit(const FinalFit& owner, const ridge::Family& family)
-      : owner_(owner),
-        family_(family),
-        spectrum_(owner.training_.decompose(family, owner.device_)) {
+      : owner_(owner), family_(family), spectrum_(owner.training_.decompose(family, *owner.host_)) {
     const auto& bands = owner.problem_.features.bands;
     for (Index band = 0; band < std::ssize(bands); ++band) {
       band_of_.resize(bands[band].end, band);
@@ -188,10 +186,9 @@ class FinalFit::FamilyFit {
   std::map<std::pair<Index, Index>, RidgeSystem> systems_;
 };
 
-FinalFit::FinalFit(compute::Device& device, const ridge::Problem& problem, const ridge::Fold& fold,
+FinalFit::FinalFit(const ridge::Problem& problem, const ridge::Fold& fold,
                    const ridge::Batch& batch, Extras extras)
-    : device_(device),
-      problem_(problem),
+    : problem_(problem),
       fold_(fold),
       batch_(batch),
       extras_(std::move(extras)),

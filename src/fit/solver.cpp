@@ -109,6 +109,7 @@ class Solver::Petsc {
     return fmt::format("ksp {}, pc {}", ksp_type, pc_type);
   }
 
+  [[nodiscard]] bool is_default() const { return !needs_entries_; }
   [[nodiscard]] const PetscSession& session() const { return session_; }
 
   SolverWork work;
@@ -177,7 +178,8 @@ Solver::Solver(const std::string& petsc_options) : petsc_(std::make_unique<Petsc
   // PETSc reads some options only when it first solves.
   const ridge::Spectrum spectrum{.eigenvalues = Vector::LinSpaced(3, 1, 3),
                                  .coupling = Matrix::Constant(3, 1, 0.5),
-                                 .border_gram = Matrix::Constant(1, 1, 2)};
+                                 .border_gram = Matrix::Constant(1, 1, 2),
+                                 .beyond_core = Matrix::Constant(1, 1, 1.25)};
   Matrix given = Matrix::Ones(4, 1);
   Matrix solved(4, 1);
   solve(RidgeSystem(spectrum, 1, Vector::Ones(1)), given, solved);
@@ -193,8 +195,17 @@ void Solver::solve(const RidgeSystem& system, Eigen::Ref<Matrix> right_hand_side
   auto border = right_hand_sides.bottomRows(system.active().size());
   border = system.active().asDiagonal() * border;
   petsc_->solve(system, right_hand_sides.data(), solutions.data(), solutions.cols());
-  // A failed preconditioner can report success.
-  if (!std::isfinite(solutions.sum())) fail("PETSc ({}) gave no finite solution", description());
+  // PETSc reports success after a failed preconditioner, one pass of an inexact one, or a loose
+  // tolerance.
+  constexpr double most_residual = 1e-5;
+  if (petsc_->is_default()) {
+    ensure(std::isfinite(solutions.sum()), "a direct solve is finite");
+  } else if (!(system.relative_residual(right_hand_sides, solutions) <= most_residual)) {
+    refuse(
+        "solver.petsc_options: {} does not solve the ridge systems to a residual of {}; "
+        "try -ksp_type cg, or a smaller -ksp_rtol",
+        description(), most_residual);
+  }
 }
 
 std::string Solver::description() const {

@@ -70,6 +70,7 @@ class Hdf5File : public ArrayFile {
 
   [[nodiscard]] Index rows() const override { return shape_[0]; }
   [[nodiscard]] Index columns() const override { return shape_.size() == 2 ? shape_[1] : 1; }
+  [[nodiscard]] Index cache_bytes() const override { return cache_bytes_; }
   [[nodiscard]] bool sequential() const override { return compressed_; }
 
   void read(Range rows, Range columns, std::span<double> out) override {
@@ -130,10 +131,10 @@ class Hdf5File : public ArrayFile {
     const auto chunk_rows = static_cast<Index>(chunk[0]);
     const auto chunk_columns = static_cast<Index>(chunk[1]);
     const Index across = std::min(columns() / chunk_columns + 2, Index{1} << 20);
-    const Index cache_bytes =
+    cache_bytes_ =
         std::min(claimed_size({across, chunk_rows, chunk_columns, element_bytes}), max_cache_bytes);
     const Handle access(checked(H5Pcreate(H5P_DATASET_ACCESS)));
-    checked(H5Pset_chunk_cache(*access, 4 * across + 1, cache_bytes, 1.0));
+    checked(H5Pset_chunk_cache(*access, 4 * across + 1, cache_bytes_, 1.0));
     dataset_ = Handle();  // An open dataset would keep its old cache.
     dataset_ = Handle(checked(H5Dopen2(*file_, name_.c_str(), *access)));
   }
@@ -146,6 +147,7 @@ class Hdf5File : public ArrayFile {
   std::optional<Decoder> half_;
   Indices shape_;
   bool compressed_ = false;
+  Index cache_bytes_ = 0;
 };
 
 }  // namespace

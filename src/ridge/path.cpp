@@ -1,5 +1,6 @@
 #include "path.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "gyrus/core/linalg.hpp"
@@ -16,33 +17,35 @@ struct Path::Points {
   struct Setting {
     const Member* member;
     double alpha;
+    Index row;  ///< of the losses
   };
 
   Points(const Family& family, const std::vector<double>& alphas) {
-    const Index count = std::ssize(alphas);
-    std::map<double, std::vector<std::pair<Setting, Index>>> by_penalty;
+    std::map<double, std::vector<Setting>> by_penalty;
     for (const Member& member : family.members) {
-      for (Index i = 0; i < count; ++i) {
-        by_penalty[alphas[i] / member.core_scale].emplace_back(Setting{&member, alphas[i]},
-                                                               member.slot * count + i);
+      Index row = member.slot * std::ssize(alphas);
+      for (const double alpha : alphas) {
+        by_penalty[alpha / member.core_scale].push_back({&member, alpha, row++});
       }
     }
     penalties.resize(std::ssize(by_penalty));
     Index point = 0;
     for (const auto& [penalty, sharing] : by_penalty) {
-      for (const auto& [setting, loss] : sharing) {
-        settings.push_back(setting);
-        sites.push_back({static_cast<std::int32_t>(loss), static_cast<std::int32_t>(point)});
-      }
       penalties[point++] = penalty;
-      first_setting.push_back(std::ssize(settings));
+      settings.insert(settings.end(), sharing.begin(), sharing.end());
+      first_setting.push_back(static_cast<std::int32_t>(settings.size()));
     }
+  }
+
+  [[nodiscard]] std::vector<std::int32_t> rows() const {
+    std::vector<std::int32_t> rows(settings.size());
+    std::ranges::transform(settings, rows.begin(), &Setting::row);
+    return rows;
   }
 
   Array penalties;  ///< ascending
   std::vector<Setting> settings;
-  std::vector<compute::FormSite> sites;
-  Indices first_setting{0};
+  std::vector<std::int32_t> first_setting{0};
 };
 
 Path::Path(compute::Device& device, const TrainingSet& training, const Family& family,
@@ -55,8 +58,9 @@ Path::Path(compute::Device& device, const TrainingSet& training, const Family& f
   const Border border(spectrum, !family.uses_sums, points.penalties[0]);
   make_projections(device, spectrum, border, family.uses_sums);
   minus_cauchy_ = Buffer(device, -fractions.cauchy);
-  sites_ = compute::upload(device, points.sites);
   first_form_ = points.first_setting;
+  first_form_on_device_ = compute::upload(device, first_form_);
+  rows_on_device_ = compute::upload(device, points.rows());
 
   constexpr Index few_points = 48;
   const bool direct = border_ == 0 && points.penalties.size() <= few_points;
@@ -130,8 +134,9 @@ void Path::make_border_scores(compute::Device& device, const Spectrum& spectrum,
     const Matrix schur = border.schur(penalty);
     const Vector residual_gram = residual_grams * nodes.weights.row(point).transpose();
     for (Index i = first_form_[point]; i < first_form_[point + 1]; ++i) {
-      const auto& [member, alpha] = points.settings[i];
-      const Matrix solve = border.solution_map(schur, member->border_weights / alpha);
+      const Points::Setting& setting = points.settings[i];
+      const Matrix solve =
+          border.solution_map(schur, setting.member->border_weights / setting.alpha);
       const Eigen::Map<const Matrix> squares(residual_gram.data(), border_, border_);
       auto square_term = form.leftCols(border_);
       square_term.noalias() = 2 * weight * solve * (squares * solve);
@@ -191,13 +196,12 @@ void Path::add_losses(compute::Device& device, const Responses& responses, PathS
       }
       return out;
     };
-    const Range forms{first_form_[part.begin], first_form_[part.end]};
     device.add_forms(
         {.width = border_,
-         .count = forms.size(),
-         .sites = static_cast<const compute::FormSite*>(sites_.get()) + forms.begin,
-         .coefficients = coefficients_.block().slice({forms.begin * border_, forms.end * border_}),
-         .first_point = part.begin,
+         .count = first_form_[part.end] - first_form_[part.begin],
+         .first = static_cast<const std::int32_t*>(first_form_on_device_.get()) + part.begin,
+         .rows = static_cast<const std::int32_t*>(rows_on_device_.get()),
+         .coefficients = coefficients_.block(),
          .base = direct ? node_base : mixed(mix_, node_base, 1, scratch.base),
          .fit = mixed(mix_fit_, node_fit, border_, scratch.fit),
          .held_out = mixed(mix_, node_held_out, border_, scratch.held_out)},

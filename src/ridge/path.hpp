@@ -51,8 +51,8 @@ class Path {
   compute::Buffer to_base_, to_fit_, to_held_out_;  ///< the scores at the nodes
   compute::Buffer mix_, mix_fit_;                   ///< nodes to points; empty if they are the same
   compute::Buffer coefficients_;
-  compute::Memory sites_;
-  Indices first_form_;  ///< of each point, and one past the last
+  compute::Memory first_form_on_device_, rows_on_device_;
+  std::vector<std::int32_t> first_form_;  ///< of each point, and one past the last
 };
 
 }  // namespace gyrus::ridge

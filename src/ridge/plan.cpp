@@ -8,7 +8,6 @@
 namespace gyrus::ridge {
 namespace {
 
-constexpr Index widest_border = 128;
 constexpr double batch_bytes = 48e6;
 
 void append(Indices& to, const Indices& more) {
@@ -40,11 +39,12 @@ std::vector<Atom> find_atoms(const Problem& problem) {
 
 class Grouper {
  public:
-  Grouper(const Problem& problem, const std::vector<Atom>& atoms, Index voxels)
+  Grouper(const Problem& problem, const std::vector<Atom>& atoms, Index voxels, Index widest_border)
       : problem_(problem),
         atoms_(atoms),
         sizes_(problem),
         voxels_(static_cast<double>(voxels)),
+        widest_border_(widest_border),
         kept_(problem.models.size(), atoms.size()) {
     for (Index model = 0; model < kept_.rows(); ++model) {
       Indices lacked = problem.models[model];
@@ -64,7 +64,7 @@ class Grouper {
       Index border_width = 0;
       for (Index border = 1; border < atoms; ++border) {
         border_width += std::ssize(atoms_[border - 1].columns);
-        if (border_width > widest_border) break;
+        if (border_width > widest_border_) break;
         if (atoms_[border].columns.size() == atoms_[border - 1].columns.size()) continue;
         Grouping tried = group_with_border(slots, border, atoms);
         if (tried.cost < best.cost) best = std::move(tried);
@@ -148,6 +148,7 @@ class Grouper {
   const std::vector<Atom>& atoms_;
   FoldSizes sizes_;
   double voxels_;
+  Index widest_border_;
   Matrix kept_;  ///< models x atoms
 };
 
@@ -184,7 +185,7 @@ Range Batch::slots_of(Index model) const {
   return {found.begin() - slots.begin(), found.end() - slots.begin()};
 }
 
-Plan make_plan(const Problem& problem, Index voxels) {
+Plan make_plan(const Problem& problem, Index voxels, Index widest_border) {
   Plan plan{find_atoms(problem)};
   std::vector<Slot> slots;
   for (Index model = 0; model < std::ssize(problem.models); ++model) {
@@ -194,7 +195,8 @@ Plan make_plan(const Problem& problem, Index voxels) {
   }
   const FoldSizes sizes(problem);
   const double share = 1 / static_cast<double>(problem.candidates.rows());
-  for (Family& family : Grouper(problem, plan.atoms, voxels).group(std::move(slots))) {
+  for (Family& family :
+       Grouper(problem, plan.atoms, voxels, widest_border).group(std::move(slots))) {
     const Cost search = search_cost(family, sizes);
     if (plan.batches.empty() || plan.batches.back().search.bytes + search.bytes > batch_bytes) {
       plan.batches.emplace_back();

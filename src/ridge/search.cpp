@@ -62,7 +62,8 @@ Block Search::losses(Block responses) {
   return losses;
 }
 
-std::vector<Choice> Search::best(Block responses, Index models) {
+std::vector<Choice> Search::best(Block responses, Index models,
+                                 const std::function<void()>& meanwhile) {
   State& state = *state_;
   const Block least = state.least.resize(state.device, 2 * models, responses.columns);
   for (const Range strip : compute::strips_of(state.device, responses)) {
@@ -73,6 +74,7 @@ std::vector<Choice> Search::best(Block responses, Index models) {
                               least.slice({2 * model, 2 * model + 2}).strip(strip));
     }
   }
+  meanwhile();
   const Tile found = compute::download(state.device, least);
   std::vector<Choice> choices(models * responses.columns);
   for (Index model = 0; model < models; ++model) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gyrus/core/linalg.hpp"
+#include "gyrus/compute/buffer.hpp"
 
 namespace gyrus::ridge {
 namespace {
@@ -100,7 +100,7 @@ Spectrum TrainingSet::decompose(const Family& family, compute::Device& device) c
   } else {
     axes.vectors = centred_kernel(family.core, split_.fit);
   }
-  device.decompose(axes);
+  axes = compute::eigensystem(device, std::move(axes.vectors));
   const double offset = (roots * means(family.core_columns)).squaredNorm();
   drop_null_axes(axes, family.primal ? 0 : offset * static_cast<double>(split_.fit.size()));
 
@@ -134,6 +134,7 @@ Spectrum TrainingSet::decompose(const Family& family, compute::Device& device) c
     spectrum.coupling = axes.vectors.transpose() * border;
     spectrum.basis = side_by_side(axes.vectors, border);
   }
+  spectrum.beyond_core = spectrum.border_gram - gram(spectrum.coupling);
   return spectrum;
 }
 

@@ -35,23 +35,17 @@ struct Block {
 
 enum class Update { assign, add, add_square };
 
-/// Which loss a quadratic form adds to, and at which point of a penalty path it is evaluated.
-struct FormSite {
-  std::int32_t loss;
-  std::int32_t point;
-};
-
-/// Losses as quadratic forms in the scores t and e at the points of a path:
-///   losses[loss] += base[point] + t[point]' coefficients [t[point]; e[point]]
+/// Losses as quadratic forms in the scores t and e at some points of a penalty path. For each form
+/// f of point j: losses[rows[f]] += base[j] + t[j]' coefficients[f] [t[j]; e[j]].
 struct Forms {
-  Index width;  ///< scores per point
-  Index count;
-  const FormSite* sites;  ///< on the device; no two share a loss
-  Block coefficients;     ///< (count x width) x 2 width; each form is zero below its diagonal
-  Index first_point;      ///< of the blocks below
-  Block base;             ///< points x voxels
-  Block fit;              ///< t: (points x width) x voxels
-  Block held_out;         ///< e: likewise
+  Index width;                ///< scores per point
+  Index count;                ///< of forms at these points
+  const std::int32_t* first;  ///< on the device: each point's first form, and one past the last
+  const std::int32_t* rows;   ///< on the device; all differ
+  Block coefficients;         ///< (forms x width) x 2 width; each form is zero below its diagonal
+  Block base;                 ///< points x voxels
+  Block fit;                  ///< t: (points x width) x voxels
+  Block held_out;             ///< e: likewise
 };
 
 /// The row that holds the pair (first, first + distance) of `groups`: by distance, then by first.

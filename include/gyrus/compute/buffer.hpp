@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "gyrus/compute/device.hpp"
-#include "gyrus/core/matrix.hpp"
+#include "gyrus/core/linalg.hpp"
 
 // Owning device memory, and moving matrices to and from it.
 namespace gyrus::compute {
@@ -40,6 +40,8 @@ Memory upload(Device& device, std::vector<T> values) {
 /// `tile` with columns of zeros up to a multiple of voxel_multiple.
 Tile padded(const Tile& tile);
 Tile download(Device& device, Block block);
+
+Eigensystem eigensystem(Device& device, Matrix symmetric);
 
 /// Stacks the given rows of `from` at the top of `to`.
 void gather(Device& device, Block from, const Indices& rows, Block to);

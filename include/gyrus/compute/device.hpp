@@ -6,21 +6,19 @@
 
 #include "gyrus/compute/block.hpp"
 
-namespace gyrus {
-struct Eigensystem;
-}
-
 namespace gyrus::compute {
 
 using Memory = std::shared_ptr<void>;
 
 /// How much a device likes to work on at once.
 struct Grain {
-  Index tile_bytes;   ///< of responses in one unit of work
-  Index voxels;       ///< per strip
-  Index rows;         ///< of an intermediate block that is used once
-  Index cache_bytes;  ///< worth keeping on the device between units of work
-  Index threads;      ///< on the host, to prepare operators
+  Index tile_bytes;         ///< of responses in one unit of work
+  Index voxels;             ///< per strip
+  Index rows;               ///< of an intermediate block that is used once
+  Index form_width;         ///< the most that add_forms takes
+  Index least_eigensystem;  ///< smaller matrices are decomposed faster on the host
+  Index cache_bytes;        ///< worth keeping on the device between units of work
+  Index threads;            ///< on the host, to prepare operators
 };
 
 /// The operations that the hot loops are written in. Columns are voxels, except in the left
@@ -32,8 +30,12 @@ class Device {
   [[nodiscard]] virtual std::string description() const = 0;
   [[nodiscard]] virtual Grain grain() const = 0;
 
+  /// Call first. Throws InputError unless the device is there with this much memory to spare.
+  virtual void require(double bytes) = 0;
+
   virtual Memory allocate(Index bytes) = 0;
-  /// The same bytes in the device's memory, which may be the host's.
+  /// The same bytes in the device's memory, which may be the host's. Thread-safe, and it
+  /// does not wait for earlier operations.
   virtual Memory upload(Memory host, Index bytes) = 0;
   virtual void download(Block from, Block host) = 0;
   virtual void copy(Block from, Block to) = 0;
@@ -53,8 +55,9 @@ class Device {
   /// observed value to the count, and raises maxima(0, draw) to the largest draw * (1 / scale).
   virtual void tally(Block draws, Block summary, Block maxima) = 0;
 
-  /// Replaces the symmetric matrix in `system.vectors` with its decomposition. Thread-safe.
-  virtual void decompose(Eigensystem& system) = 0;
+  /// In the host's memory: replaces a symmetric matrix with its eigenvectors, column by column,
+  /// and gives the eigenvalues in ascending order. Thread-safe.
+  virtual void decompose(Index size, double* matrix, double* values) = 0;
 };
 
 std::unique_ptr<Device> make_cpu_device();

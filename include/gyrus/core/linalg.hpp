@@ -15,6 +15,8 @@ struct Eigensystem {
 
 Eigensystem eigensystem(Matrix symmetric);
 Vector eigenvalues(Matrix symmetric);
+/// Replaces `matrix` with its eigenvectors.
+void decompose_in_place(Index size, double* matrix, double* values);
 
 /// How many of these ascending eigenvalues of a Gram matrix stand above its rounding error.
 Index numerical_rank(const Vector& eigenvalues);

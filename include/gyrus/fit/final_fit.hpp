@@ -38,8 +38,8 @@ using Settings = std::vector<std::int32_t>;  ///< per voxel; negative: skip it
 /// scores the held-out rows. Making it is the design's share of the work.
 class FinalFit {
  public:
-  FinalFit(compute::Device& device, const ridge::Problem& problem, const ridge::Fold& fold,
-           const ridge::Batch& batch, Extras extras);
+  FinalFit(const ridge::Problem& problem, const ridge::Fold& fold, const ridge::Batch& batch,
+           Extras extras);
   ~FinalFit();
 
   /// Per model: measures x the voxels whose setting lies in the batch.
@@ -49,7 +49,7 @@ class FinalFit {
  private:
   class FamilyFit;
 
-  compute::Device& device_;
+  std::unique_ptr<compute::Device> host_ = compute::make_cpu_device();
   const ridge::Problem& problem_;
   const ridge::Fold& fold_;
   const ridge::Batch& batch_;

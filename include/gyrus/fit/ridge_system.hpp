@@ -21,12 +21,18 @@ class RidgeSystem {
   /// 1 for a border column in use, else 0.
   [[nodiscard]] const Vector& active() const { return active_; }
 
+  /// The largest residual of any column over its right-hand side, at a unit diagonal.
+  [[nodiscard]] double relative_residual(const MatrixRef& right_hand_sides,
+                                         const MatrixRef& solutions) const;
+
   /// Solves by eliminating the diagonal block.
   void apply_inverse(const MatrixRef& right_hand_sides, Eigen::Ref<Matrix> solutions) const;
 
  private:
   const ridge::Spectrum& spectrum_;
   Vector kept_;
+  Vector left_;      ///< 1 - kept, without the cancellation
+  Indices spanned_;  ///< border columns that lie within the core's span
   Vector active_;
   Vector border_penalties_;
   Eigen::LDLT<Matrix> schur_;

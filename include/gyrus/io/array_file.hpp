@@ -25,6 +25,8 @@ class ArrayFile {
   /// True where any read costs a pass over the file (gzip, text, compressed HDF5). Read such a
   /// file once: all columns, in ascending rows. Damage may only show when the last row is read.
   [[nodiscard]] virtual bool sequential() const { return false; }
+  /// What reading holds beside the block asked for.
+  [[nodiscard]] virtual Index cache_bytes() const { return 0; }
   /// What to add to a complaint about the count of rows; empty if nothing was left out of it.
   [[nodiscard]] virtual std::string row_count_hint() const { return {}; }
   /// Fills `out` row by row. A missing value reads as NaN.

@@ -73,6 +73,6 @@ struct Plan {
 };
 
 /// The cheapest grouping for about this many voxels.
-Plan make_plan(const Problem& problem, Index voxels);
+Plan make_plan(const Problem& problem, Index voxels, Index widest_border);
 
 }  // namespace gyrus::ridge

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <vector>
@@ -30,7 +31,9 @@ class Search {
   compute::Block losses(compute::Block responses);
 
   /// Models x the columns of `responses`, row by row: the best setting in the batch.
-  std::vector<Choice> best(compute::Block responses, Index models);
+  /// `meanwhile` is called while a device that works on its own is still busy.
+  std::vector<Choice> best(
+      compute::Block responses, Index models, const std::function<void()>& meanwhile = [] {});
   /// Each setting's loss summed over the voxels, in the rows of losses().
   Vector summed_losses(compute::Block responses);
 

@@ -17,6 +17,7 @@ struct Spectrum {
   Matrix held_out;     ///< the basis continued to the held-out rows: [R, B]
   Matrix coupling;     ///< U'B
   Matrix border_gram;  ///< B'B
+  Matrix beyond_core;  ///< B'B - B'UU'B
 
   [[nodiscard]] Index rank() const { return eigenvalues.size(); }
   [[nodiscard]] Index border() const { return border_gram.rows(); }
