@@ -1,0 +1,143 @@
+"""Every input format gives the same maps, and images come back in the input's geometry."""
+
+import h5py
+import nibabel as nib
+import numpy as np
+import pytest
+
+from harness import assert_identical, run, write_study
+from oracle import assert_close
+from synthetic import bands_of, responses_to
+
+SHAPE = (5, 6, 4)
+RUNS = [70, 50]
+# Flipped, rotated and with unequal voxel sizes.
+AFFINE = np.array([[-1.6, 1.8, 0, 90], [1.2, 2.4, 0, -126], [0, 0, 4, -72], [0, 0, 0, 1]])
+INSIDE = np.random.default_rng(0).uniform(size=SHAPE) < 0.5
+SETTINGS = {"search": {"candidates": 3}, "null": {"draws": 199}}
+
+
+def save_image(file, values, kind=nib.Nifti1Image, dtype=None):
+    image = kind(values, AFFINE, dtype=dtype)
+    image.set_qform(AFFINE, "scanner")
+    image.set_sform(AFFINE, "mni")
+    image.header.set_xyzt_units("mm", "sec")
+    nib.save(image, file)
+
+
+def volumes(y, outside=0):
+    """The mask's voxels are numbered with the first axis fastest."""
+    grid = np.full((len(y), *SHAPE[::-1]), outside, y.dtype)
+    grid[:, INSIDE.T] = y
+    return grid.T
+
+
+def save_hdf5(file, values, **options):
+    with h5py.File(file, "w") as opened:
+        opened.create_dataset("group/values", data=values, **options)
+
+
+def save_table(file, values, delimiter=","):
+    header = delimiter.join(f"column {i}" for i in range(values.shape[1]))
+    np.savetxt(file, values, "%g", delimiter, header=header, comments="")
+
+
+MATRICES = {
+    "float16.npy": lambda file, x: np.save(file, x.astype("f2")),
+    "fortran.npy": lambda file, x: np.save(file, np.asfortranarray(x, "f4")),
+    "big-endian.npy": lambda file, x: np.save(file, x.astype(">i2")),
+    "long.npy": lambda file, x: np.save(file, x.astype(np.longdouble)),
+    "plain.h5": save_hdf5,
+    "float16.h5": lambda file, x: save_hdf5(file, x.astype("f2")),
+    "compressed.hdf5": lambda file, x: save_hdf5(file, x, compression="gzip", chunks=(7, 2)),
+    "table.csv": save_table,
+    "table.tsv": lambda file, x: save_table(file, x, "\t"),
+}
+IMAGES = {
+    "int16.nii": lambda file, y: save_image(file, volumes(y.astype("i2"))),
+    "huge-outside.nii.gz": lambda file, y: save_image(file, volumes(y.astype("f4"), 1e38)),
+    "nan-outside.nii.gz": lambda file, y: save_image(file, volumes(y, np.nan), nib.Nifti2Image),
+    "pair.hdr": lambda file, y: save_image(file, volumes(y), nib.Nifti1Pair),
+}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """In whole numbers, which every format holds exactly."""
+    rng = np.random.default_rng(1)
+    bands = {name: np.round(20 * x) for name, x in bands_of(rng, 120, 6, 2).items()}
+    y = np.round(500 + 30 * responses_to(rng, bands, INSIDE.sum()))
+
+    def analyse(folder, band=None, **data):
+        data = {"runs": RUNS, "tr": 2} | data
+        return run(write_study(folder, y, bands, data=data, band=band or {}, **SETTINGS))
+
+    return y, bands, analyse, analyse(tmp_path_factory.mktemp("formats"))
+
+
+@pytest.mark.parametrize("name", MATRICES)
+def test_matrices(tmp_path, study, name):
+    y, bands, analyse, expected = study
+    MATRICES[name](tmp_path / name, y)
+    MATRICES[name](tmp_path / f"a-{name}", bands["a"])
+    assert_identical(analyse(tmp_path, {"a": {"file": f"a-{name}"}}, responses=name), expected)
+
+
+@pytest.mark.parametrize("name", IMAGES)
+def test_images_one_per_run(tmp_path, study, name):
+    y, _, analyse, expected = study
+    save_image(tmp_path / "mask.nii.gz", INSIDE.astype("u1"))
+    for number, part in enumerate(np.split(y, RUNS[:1])):
+        IMAGES[name](tmp_path / f"{number}-{name}", part)
+    results = analyse(tmp_path, responses=[f"0-{name}", f"1-{name}"], mask="mask.nii.gz")
+    assert_identical(results, expected)
+
+
+def test_an_image_without_a_mask_and_with_scaled_integers(tmp_path, study):
+    y, _, analyse, expected = study
+    save_image(tmp_path / "bold.nii.gz", volumes(y / 7), dtype="i2")
+    r2 = analyse(tmp_path, responses="bold.nii.gz")["subjects/1/full/r2"]
+    assert np.isnan(r2[~INSIDE.T.ravel()]).all()
+    assert_close(r2[INSIDE.T.ravel()], expected["subjects/1/full/r2"], tolerance=1e-3)
+
+
+def test_columns_are_picked_and_runs_are_joined_by_name(tmp_path, study):
+    _, bands, analyse, expected = study
+    first, second = np.split(bands["b"], RUNS[:1])
+    (tmp_path / "1.csv").write_text("x,note,y\n" + "".join(f"{x},text,{y}\n" for x, y in first))
+    (tmp_path / "2.csv").write_text("y,x\n" + "".join(f"{y},{x}\n" for x, y in second))
+    band = {"b": {"file": ["1.csv", "2.csv"], "columns": ["x", "y"]}}
+    assert_identical(analyse(tmp_path, band), expected)
+
+
+def test_maps_are_images_with_the_geometry_of_the_input(tmp_path, study):
+    y, bands, _, _ = study
+    save_image(tmp_path / "mask.nii.gz", INSIDE.astype("u1"))
+    data = {"mask": "mask.nii.gz", "tr": 2}
+    results = run(write_study(tmp_path, {"01": y, "02": y[::-1]}, bands, data=data), ranks=2)
+
+    def inside(name, outside):
+        image = nib.load(tmp_path / f"out/maps/{name}.nii.gz")
+        assert image.shape == SHAPE
+        assert (image.header["qform_code"], image.header["sform_code"]) == (1, 4)
+        assert image.header.get_xyzt_units()[0] == "mm"
+        np.testing.assert_allclose(image.header.get_zooms(), [2, 3, 4], rtol=1e-6)
+        np.testing.assert_allclose(image.get_qform(), AFFINE, atol=1e-5)
+        np.testing.assert_allclose(image.get_sform(), AFFINE, atol=1e-5)
+        np.testing.assert_array_equal(image.get_fdata()[~INSIDE], outside)
+        return image.get_fdata().T[INSIDE.T]
+
+    for group, prefix in {
+        "subjects/01": "sub-01",
+        "subjects/02": "sub-02",
+        "group": "group",
+    }.items():
+        np.testing.assert_array_equal(inside(f"{prefix}_full_r", 0), results[f"{group}/full/r"])
+        for name in ("full", "unique/b"):
+            stem, r2 = f"{prefix}_{name.replace('/', '-')}", results[f"{group}/{name}/r2"]
+            np.testing.assert_array_equal(inside(f"{stem}_r2", 0), r2)
+            for measure in ("p", "p_fwer", "q"):
+                expected = results[f"{group}/{name}/{measure}"].astype("f4")
+                np.testing.assert_array_equal(inside(f"{stem}_{measure}", np.nan), expected)
+            passes = (results[f"{group}/{name}/p_fwer"] <= 0.05) & (r2 > 0)
+            np.testing.assert_array_equal(inside(f"{stem}_r2-significant", 0), r2 * passes)
