@@ -166,7 +166,7 @@ int run(int argc, char** argv) {
   use_one_blas_thread();
   const auto device = compute::make_device(name, 0, 1);
   device->require(0);
-  const double rate = product_rate(*device, name == "cpu" ? 2048 : 8192);
+  const double rate = product_rate(*device, name == "cpu" ? 1600 : 8192);
   fmt::print("{}: {:.0f} GFLOP/s on one large product; {} voxels, {} outer folds\n\n",
              device->description(), 2e-9 * rate, voxels, std::min<Index>(folds, 5));
   fmt::print(

@@ -105,7 +105,7 @@ struct NullCost {
     setup = 1e8 + samples * (1e6 + 30 * (others * (others + 200) + width * (width + others))) +
             22 * width * width * width + 2e4 * others * others;
     bytes = tile_bytes(shape) + 4 * per_draw * (voxels + 1000) + 2 * cohort.feature_bytes() +
-            8 * samples * (1200 + 6 * others + 8 * width) + 4 * 128 * blocks * width;
+            8 * samples * (1200 + 6 * others + 8 * width) + 4 * 192 * blocks * width;
   }
 
   double setup = 0;

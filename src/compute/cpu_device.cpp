@@ -21,14 +21,8 @@ class CpuDevice final : public Device {
   }
 
   [[nodiscard]] Grain grain() const override {
-    static const Index voxels = getenv("GV") ? atoi(getenv("GV")) : 128;
-    static const Index rows = getenv("GR") ? atoi(getenv("GR")) : 384;
-    return {.tile_bytes = Index{16} << 20,
-            .voxels = voxels,
-            .rows = rows,
-            .form_width = 128,
-            .cache_bytes = 0,
-            .threads = 1};
+    return {
+        .tile_bytes = Index{16} << 20, .voxels = 192, .rows = 768, .form_width = 128, .threads = 1};
   }
 
   /// The engine checks the host's memory.

@@ -8,6 +8,7 @@
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu_kernels.cpp"
+#include <hwy/aligned_allocator.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -185,40 +186,58 @@ void find_least(Block values, Block out) {
   }
 }
 
-/// The pairs of group `first` with `Count` groups, from `distance` on, over `rows` of each.
-template <int Count>
-HWY_NOINLINE void multiply_pair_patch(const Block& x, Index groups, Index first, Index distance,
-                                      Range rows, const Block& out) {
-  const Index group_stride = x.rows / groups * x.stride;
-  Lanes sums[Count];
-  GYRUS_UNROLLED(d, Count) {
-    sums[d] =
-        rows.begin == 0 ? broadcast(0) : load(out.row(pair_row(groups, first, distance + d)).data);
+/// For one vector of voxels, the inner products of a few groups from `low` with a few from `high`.
+/// `packed` has a row of vectors, one per group, for each row of the groups.
+HWY_NOINLINE void multiply_groups(const Block& packed, Index low, Index high, Lanes* products) {
+  Lanes sums[patch_rows];
+  GYRUS_UNROLLED(r, patch_rows) sums[r] = broadcast(0);
+  for (Index k = 0; k < packed.rows; ++k) {
+    const Lanes lows = load(packed.row(k).data + low * lanes);
+    GYRUS_UNROLLED(r, patch_rows) {
+      const Vec partner = hn::LoadU(tag, packed.row(k).data + (high + r) * lanes);
+      GYRUS_UNROLLED(v, patch_vectors)
+      sums[r].part[v] = hn::MulAdd(lows.part[v], partner, sums[r].part[v]);
+    }
   }
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    const float* const from = x.row(row).data + first * group_stride;
-    const Lanes own = load(from);
-    GYRUS_UNROLLED(d, Count) add_product(own, load(from + (distance + d) * group_stride), sums[d]);
+  GYRUS_UNROLLED(r, patch_rows) products[r] = sums[r];
+}
+
+void add_pairs(const Block& packed, Index groups, Index reach, const Block& out) {
+  Lanes products[patch_rows];
+  for (Index low = 0; low < groups; low += patch_vectors) {
+    const Index end = std::min(groups, low + patch_vectors + reach);
+    for (Index high = low; high < end; high += patch_rows) {
+      multiply_groups(packed, low, high, products);
+      for (Index r = 0; r < std::min<Index>(patch_rows, end - high); ++r) {
+        for (Index v = 0; v < patch_vectors; ++v) {
+          const Index distance = high + r - low - v;
+          if (distance < 0 || distance > reach) continue;
+          float* const sum = out.row(pair_row(groups, low + v, distance)).data;
+          hn::StoreU(hn::Add(hn::LoadU(tag, sum), products[r].part[v]), tag, sum);
+        }
+      }
+    }
   }
-  GYRUS_UNROLLED(d, Count) store(sums[d], out.row(pair_row(groups, first, distance + d)).data);
 }
 
 void multiply_pairs(Block x, Index groups, Index reach, Block out) {
-  constexpr Index cached_rows = 16;
+  // In place, the groups lie so far apart that they would evict each other from the cache.
+  constexpr Index rows_at_once = 80;
   const Index height = x.rows / groups;
-  for (Index column = 0; column < x.columns; column += patch_width) {
-    const Range strip{column, column + patch_width};
-    for (Index row = 0; row < height; row += cached_rows) {
-      const Range rows{row, std::min(row + cached_rows, height)};
-      for (Index first = 0; first < groups; ++first) {
-        const Index partners = std::min(reach + 1, groups - first);
-        for (Index distance = 0; distance < partners; distance += patch_rows) {
-          with_constant(std::min<Index>(patch_rows, partners - distance), [&](auto count) {
-            multiply_pair_patch<count>(x.strip(strip), groups, first, distance, rows,
-                                       out.strip(strip));
-          });
+  const Index pitch = (groups + patch_rows) * lanes;
+  const auto memory = hwy::AllocateAligned<float>(rows_at_once * pitch);
+  std::fill_n(memory.get(), std::min(height, rows_at_once) * pitch, 0.0F);
+  for (Index row = 0; row < out.rows; ++row) std::fill_n(out.row(row).data, out.columns, 0.0F);
+  for (Index column = 0; column < x.columns; column += lanes) {
+    for (Index top = 0; top < height; top += rows_at_once) {
+      const Block packed{memory.get(), std::min(rows_at_once, height - top), pitch, pitch};
+      for (Index group = 0; group < groups; ++group) {
+        for (Index k = 0; k < packed.rows; ++k) {
+          const Vec values = hn::LoadU(tag, x.row(group * height + top + k).data + column);
+          hn::StoreU(values, tag, packed.row(k).data + group * lanes);
         }
       }
+      add_pairs(packed, groups, reach, out.strip({column, column + lanes}));
     }
   }
 }

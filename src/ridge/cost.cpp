@@ -81,7 +81,7 @@ double fold_bytes(const Problem& problem, const Plan& plan) {
       for (const WeightedAtom& part : family.core) kernels.insert(part.atom);
     }
   }
-  constexpr double strips = 4 * 128 * 4;  // bytes per sample
+  constexpr double strips = 4 * 192 * 4;  // bytes per sample
   return 8 * (2 * static_cast<double>(problem.features.values.size()) + working +
               static_cast<double>(kernels.size()) * samples * samples) +
          strips * samples;
