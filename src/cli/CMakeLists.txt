@@ -2,5 +2,5 @@ find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gyrus ${sources})
-target_link_libraries(gyrus PRIVATE gyrus::analysis Boost::program_options)
+target_link_libraries(gyrus PRIVATE gyrus::analysis gyrus::slurm Boost::program_options)
 gyrus_warnings(gyrus)

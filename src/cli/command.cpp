@@ -19,6 +19,8 @@ ExitCode report_errors(const std::function<void()>& work, bool speak) {
     return ended(error, bad_input);
   } catch (const po::error& error) {
     return ended(error, bad_input);
+  } catch (const engine::Stalled& error) {
+    return ended(error, stalled);
   } catch (const engine::Interrupted& error) {
     return ended(error, interrupted);
   } catch (const std::runtime_error& error) {
@@ -38,6 +40,11 @@ ExitCode on_ranks(int ranks, const Arguments& arguments,
     fmt::print(stderr, "gyrus: {}\n", error.what());
     world.abort(failure);
   }
+}
+
+void add_out_option(po::options_description& options) {
+  options.add_options()("out", po::value<std::string>()->value_name("DIR")->required(),
+                        "the folder for the results");
 }
 
 void add_config_options(po::options_description& options) {
@@ -62,6 +69,14 @@ engine::Origin origin_from(const Arguments& arguments) {
 std::optional<double> memory_from(const Arguments& arguments) {
   const std::optional<std::string> text = arguments.get<std::string>("memory");
   return text ? std::optional(engine::parse_bytes(*text)) : std::nullopt;
+}
+
+std::optional<Index> count_from(const Arguments& arguments, const char* option) {
+  const std::optional<Index> count = arguments.get<Index>(option);
+  if (count && (*count < 1 || *count > largest_count)) {
+    refuse("--{} must be from 1 to {}, not {}", option, largest_count, *count);
+  }
+  return count;
 }
 
 engine::Job make_job(const engine::World& world, const engine::Origin& origin) {

@@ -14,7 +14,10 @@ namespace gyrus::cli {
 
 namespace po = boost::program_options;
 
-enum ExitCode { success = 0, failure = 1, bad_input = 2, interrupted = 75 };
+enum ExitCode { success = 0, failure = 1, bad_input = 2, interrupted = 75, stalled = 76 };
+
+/// Of ranks, shards or tasks.
+inline constexpr Index largest_count = 1'000'000;
 
 /// The words after "gyrus", and what they say.
 struct Arguments {
@@ -41,6 +44,8 @@ struct Command {
 Command run_command();
 Command plan_command();
 Command merge_command();
+Command submit_command();
+Command status_command();
 Command simulate_command();
 
 /// Runs `work` and turns its error into an exit code and, with `speak`, a message.
@@ -50,10 +55,12 @@ ExitCode report_errors(const std::function<void()>& work, bool speak = true);
 ExitCode on_ranks(int ranks, const Arguments& arguments,
                   const std::function<void(const engine::World&)>& work);
 
+void add_out_option(po::options_description& options);
 void add_config_options(po::options_description& options);
 void add_memory_option(po::options_description& options);
 engine::Origin origin_from(const Arguments& arguments);
 std::optional<double> memory_from(const Arguments& arguments);
+std::optional<Index> count_from(const Arguments& arguments, const char* option);
 
 /// Collective.
 engine::Job make_job(const engine::World& world, const engine::Origin& origin);

@@ -10,23 +10,31 @@ namespace gyrus::cli {
 namespace {
 
 engine::Shard parse_shard(const std::string& text) {
-  constexpr Index most_shards = 1'000'000;
   std::istringstream words(text);
   engine::Shard shard;
   char slash = 0;
   words >> shard.index >> slash >> shard.count;
   if (words.fail() || !words.eof() || slash != '/' ||
-      !Range{0, shard.count}.contains(shard.index) || shard.count > most_shards) {
-    refuse("--shard {}: expected I/N, with I from 0 to N - 1 and N up to {}", text, most_shards);
+      !Range{0, shard.count}.contains(shard.index) || shard.count > largest_count) {
+    refuse("--shard {}: expected I/N, with I from 0 to N - 1 and N up to {}", text, largest_count);
   }
   return shard;
 }
 
-void add_run_options(po::options_description& options) {
-  options.add_options()("out", po::value<std::string>()->value_name("DIR")->required(),
-                        "the folder for the results");
-  add_config_options(options);
+void add_machine_options(po::options_description& options) {
   add_memory_option(options);
+  options.add_options()("ranks", po::value<Index>()->value_name("N"),
+                        "to start on this host, without mpirun or srun (default: one per core)");
+}
+
+int ranks_from(const Arguments& arguments) {
+  return static_cast<int>(count_from(arguments, "ranks").value_or(engine::allowed_cores()));
+}
+
+void add_run_options(po::options_description& options) {
+  add_out_option(options);
+  add_config_options(options);
+  add_machine_options(options);
   options.add_options()("shard", po::value<std::string>()->value_name("I/N"),
                         "do one share of the work (I from 0); `gyrus merge` then finishes");
   options.add_options()("prepare", "only read and clean the responses, so that shards need not");
@@ -41,7 +49,7 @@ ExitCode run(const Arguments& arguments) {
     options.scope = engine::Scope::shard;
     options.shard = parse_shard(*shard);
   }
-  return on_ranks(engine::allowed_cores(), arguments, [&](const engine::World& world) {
+  return on_ranks(ranks_from(arguments), arguments, [&](const engine::World& world) {
     engine::run(world, make_job(world, origin_from(arguments)), options);
   });
 }
@@ -56,8 +64,7 @@ void add_plan_options(po::options_description& options) {
 
 ExitCode plan(const Arguments& arguments) {
   const std::optional<double> memory = memory_from(arguments);
-  const std::optional<Index> ranks = arguments.get<Index>("ranks");
-  if (ranks && !Range{1, 1'000'001}.contains(*ranks)) refuse("--ranks must be from 1 to 1000000");
+  const std::optional<Index> ranks = count_from(arguments, "ranks");
   return on_ranks(engine::allowed_cores(), arguments, [&](const engine::World& world) {
     engine::plan(world, make_job(world, origin_from(arguments)), ranks.value_or(world.size()),
                  memory);
@@ -70,7 +77,7 @@ ExitCode merge(const Arguments& arguments) {
   // A finished folder needs neither its config nor its inputs.
   if (engine::is_finished(options.out)) return success;
   const engine::Origin origin = engine::origin_of(options.out);
-  return on_ranks(engine::allowed_cores(), arguments, [&](const engine::World& world) {
+  return on_ranks(ranks_from(arguments), arguments, [&](const engine::World& world) {
     engine::run(world, make_job(world, origin), options);
   });
 }
@@ -104,7 +111,7 @@ Command merge_command() {
           "DIR",
           "Check the shards' work, finish the rest and write the results",
           "  gyrus merge results\n",
-          add_memory_option,
+          add_machine_options,
           merge};
 }
 

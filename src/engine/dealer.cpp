@@ -8,11 +8,10 @@
 #include <utility>
 
 #include "gyrus/engine/schedule.hpp"
+#include "stopwatch.hpp"
 
 namespace gyrus::engine {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 enum class Topic { ask, answer, progress, stop };
 
@@ -49,7 +48,7 @@ class Dealer {
 
   void finished(Index unit) {
     unreported_ += schedule_.share(unit);
-    if (world_.is_root() || Clock::now() - reported_ > std::chrono::milliseconds(500)) report();
+    if (world_.is_root() || since_report_.seconds() > 0.5) report();
   }
 
   /// Partners pass it on.
@@ -88,7 +87,7 @@ class Dealer {
   }
 
   void report() {
-    reported_ = Clock::now();
+    since_report_ = {};
     const double cost = std::exchange(unreported_, 0);
     if (world_.is_root()) {
       advance_(cost);
@@ -146,7 +145,7 @@ class Dealer {
   std::vector<int> partners_;
   std::list<Sent> outbox_;
   double unreported_ = 0;
-  Clock::time_point reported_ = Clock::now();
+  Stopwatch since_report_;
   bool answered_ = false;
   bool stopped_ = false;
   bool leaving_ = false;

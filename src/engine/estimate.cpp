@@ -4,6 +4,9 @@
 #include <ctime>
 
 #include "gyrus/compute/device.hpp"
+#include "gyrus/core/error.hpp"
+#include "gyrus/engine/machine.hpp"
+#include "gyrus/engine/quantities.hpp"
 #include "gyrus/engine/schedule.hpp"
 
 namespace gyrus::engine {
@@ -18,6 +21,19 @@ double bytes_per_rank(const Job& job) {
     units += static_cast<double>(each.units.size());
   }
   return libraries + job.bytes + stage + per_unit * units;
+}
+
+void check_memory(const World& world, const Job& job, std::optional<double> memory,
+                  Index ranks_on_host) {
+  world.together([&] {
+    const double budget = memory.value_or(allowed_memory() / static_cast<double>(ranks_on_host));
+    if (bytes_per_rank(job) <= budget) return;
+    refuse("{}: a rank needs {} for this study, but {}", job.origin.config.string(),
+           spell_bytes(bytes_per_rank(job)),
+           memory ? fmt::format("--memory allows {}", spell_bytes(budget))
+                  : fmt::format("each of the {} on this host has {}; use fewer ranks",
+                                ranks_on_host, spell_bytes(budget)));
+  });
 }
 
 double makespan(std::span<const Unit> units, Index ranks) {

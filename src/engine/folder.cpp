@@ -2,14 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/ranges.h>
-#include <sys/file.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <chrono>
 #include <fstream>
 #include <random>
-#include <sstream>
+#include <regex>
 #include <thread>
 
 #include "gyrus/core/error.hpp"
@@ -19,24 +16,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* study_file = "study.json";
+constexpr const char* staging_prefix = "output-";
 /// The ranks of a killed run take a moment to end.
 constexpr std::chrono::seconds lock_patience{10};
 
-fs::path unique_path(const fs::path& folder, std::string_view prefix) {
-  return folder / fmt::format("{}{:08x}", prefix, std::random_device()());
+/// None if the folder is absent, as it is once another run has removed it.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code ignored;
+  return {fs::directory_iterator(folder, ignored), {}};
 }
 
-/// Writes it whole or not at all. Without `replace`, the first of several writers wins.
-void write_atomically(const fs::path& path, const std::string& text, bool replace) {
-  const fs::path draft = unique_path(path.parent_path(), "draft-");
-  const File file(draft, O_WRONLY | O_CREAT | O_EXCL);
-  file.write(0, std::as_bytes(std::span(text)));
-  file.sync();
-  // Some file systems have no hard links.
-  if (replace || (link(draft.c_str(), path.c_str()) != 0 && errno != EEXIST))
-    fs::rename(draft, path);
-  fs::remove(draft);
+bool is_work_file(const fs::path& path) {
+  static const std::regex names(
+      R"(study\.json|shards|(draft|output)-[0-9a-f]{8}|[-0-9a-f]+\.journal|\.nfs\w+)");
+  return std::regex_match(path.filename().string(), names);
 }
 
 }  // namespace
@@ -49,31 +42,32 @@ std::optional<Study> Folder::finished_study() const {
 }
 
 std::optional<Study> Folder::started_study() const {
-  const std::ifstream file(work() / study_file);
-  if (!file) return std::nullopt;
-  std::ostringstream text;
-  text << file.rdbuf();
-  return Study::from_json(text.str(), work() / study_file);
+  const std::optional<std::string> text = read_text(study_file());
+  if (!text || !Study::is_intact(*text)) return std::nullopt;
+  return Study::from_json(*text, study_file());
 }
 
-void Folder::lock(Access access) {
-  std::error_code error;
-  fs::create_directories(path_, error);
-  if (error || ::access(path_.c_str(), W_OK) != 0) {
-    refuse("{}: cannot write to this folder: {}", path_.string(),
-           (error ? error : std::error_code(errno, std::generic_category())).message());
-  }
-  lock_ = std::make_unique<File>(path_ / ".lock", O_RDWR | O_CREAT);
+std::vector<Input> Folder::known_inputs(const World& world) const {
+  const std::string text =
+      world.on_root([&] { return started_study().value_or(Study{}).to_json(); });
+  return Study::from_json(text, study_file()).inputs;
+}
+
+Lock Folder::lock(Access access) {
+  make_writable_folder(path_);
+  lock_ = std::make_unique<File>(lock_file(), O_RDWR | O_CREAT);
   const auto deadline = std::chrono::steady_clock::now() + lock_patience;
-  // Any other failure means a file system without locks, as Lustre often is. Journals are still
-  // safe there, and each run publishes by renaming files of its own.
-  const int mode = access == Access::exclusive ? LOCK_EX : LOCK_SH;
-  while (flock(lock_->descriptor(), mode | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      refuse("{}: another gyrus run is using this folder", path_.string());
-    }
+  // Without locks, journals are still safe, and each run publishes by renaming files of its own.
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (const Lock state = lock_->try_lock(access); state != Lock::busy) return state;
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
+  refuse("{}: another gyrus run is using this folder", path_.string());
+}
+
+bool Folder::in_use() const {
+  return fs::exists(lock_file()) &&
+         File(lock_file(), O_RDONLY).try_lock(Access::exclusive) == Lock::busy;
 }
 
 void Folder::refuse_if_changed(const Comparison& comparison, const char* holds) const {
@@ -82,45 +76,56 @@ void Folder::refuse_if_changed(const Comparison& comparison, const char* holds) 
          path_.string(), holds, fmt::join(comparison.changes, "\n  "));
 }
 
+bool Folder::holds_results_of(const Study& study, const Identity& identity) const {
+  const std::optional<Study> finished = finished_study();
+  if (!finished) return false;
+  const Comparison comparison = compare(*finished, study, identity);
+  refuse_if_changed(comparison, "the results");
+  return !comparison.extends;
+}
+
+void Folder::refuse_other_work(const Study& study, const Identity& identity) const {
+  if (const std::optional<Study> started = started_study()) {
+    refuse_if_changed(compare(*started, study, identity), "unfinished work");
+    return;
+  }
+  const bool has_output = fs::exists(path_ / "maps") || fs::exists(path_ / "summary.tsv");
+  const bool foreign_output = has_output && !fs::exists(study_file()) && !fs::exists(results());
+  if (foreign_output || !std::ranges::all_of(entries_of(work()), is_work_file)) {
+    refuse("{}: holds work, maps or summary.tsv that are not from this study; choose another --out",
+           path_.string());
+  }
+}
+
 bool Folder::claim(const Study& study, const Identity& identity, Access access) {
-  const auto is_finished = [&] {
-    const std::optional<Study> finished = finished_study();
-    if (!finished) return false;
-    const Comparison comparison = compare(*finished, study, identity);
-    refuse_if_changed(comparison, "the results");
-    return !comparison.extends;
-  };
   // A finished folder may be read-only. Another run may also finish while this one waits.
-  if (is_finished() && !fs::exists(work())) return false;
-  lock(access);
-  if (is_finished()) {
+  if (holds_results_of(study, identity) && !fs::exists(work())) return false;
+  const bool alone = lock(access) == Lock::taken && access == Access::exclusive;
+  if (holds_results_of(study, identity)) {
     const std::optional<Study> started = started_study();
     const bool being_extended = started && compare(study, *started, identity).extends;
     if (access == Access::exclusive && !being_extended) remove_work();
     return false;
   }
 
-  if (!started_study()) {
-    const auto is_draft = [](const fs::path& path) {
-      return path.filename().string().starts_with("draft-") || path.filename() == study_file;
-    };
-    const bool foreign_work =
-        fs::exists(work()) && !std::ranges::all_of(fs::directory_iterator(work()), is_draft);
-    const bool foreign_output = fs::exists(path_ / "maps") || fs::exists(path_ / "summary.tsv");
-    if (!fs::exists(results()) && (foreign_work || foreign_output) && !started_study()) {
-      refuse(
-          "{}: holds work, maps or summary.tsv that are not from this study; choose another --out",
-          path_.string());
-    }
-    fs::create_directories(work());
-    write_atomically(work() / study_file, study.to_json(), false);
+  refuse_other_work(study, identity);
+  make_writable_folder(work());
+  const std::string record = study.to_json();
+  // Of several studies that start at once, the first to write wins.
+  if (!fs::exists(study_file())) write_text(study_file(), record, IfPresent::keep);
+  refuse_other_work(study, identity);
+  // It may have grown, moved or been damaged.
+  if (read_text(study_file()) != record) write_text(study_file(), record, IfPresent::replace);
+
+  for (const fs::path& entry : alone ? entries_of(work()) : std::vector<fs::path>()) {
+    // What killed runs had begun to publish would fill the disk.
+    if (entry.filename().string().starts_with(staging_prefix)) fs::remove_all(entry);
   }
-  const Study started = started_study().value_or(study);
-  refuse_if_changed(compare(started, study, identity), "unfinished work");
-  // It may have grown, or its config may have moved.
-  if (started.to_json() != study.to_json())
-    write_atomically(work() / study_file, study.to_json(), true);
   return true;
+}
+
+void Folder::forget_study() const {
+  fs::remove(study_file());
 }
 
 Index Folder::shards() const {
@@ -130,27 +135,23 @@ Index Folder::shards() const {
 }
 
 void Folder::note_shards(Index count) const {
-  if (count != shards()) write_atomically(work() / "shards", std::to_string(count), true);
+  if (count != shards()) write_text(work() / "shards", std::to_string(count), IfPresent::replace);
 }
 
 fs::path Folder::make_staging() const {
-  fs::path staging = unique_path(work(), "output-");
+  fs::path staging = work() / fmt::format("{}{:08x}", staging_prefix, std::random_device()());
   fs::create_directories(staging / "maps");
   return staging;
 }
 
 void Folder::publish(const fs::path& staging) const {
   File(staging / "summary.tsv", O_RDONLY).sync();
-  for (const fs::path& map : fs::directory_iterator(staging / "maps")) File(map, O_RDONLY).sync();
+  const std::vector<fs::path> maps(fs::directory_iterator(staging / "maps"), {});
+  for (const fs::path& map : maps) File(map, O_RDONLY).sync();
   fs::rename(staging / "summary.tsv", path_ / "summary.tsv");
-  if (!fs::is_empty(staging / "maps")) {
-    // One by one, since users keep their own files beside the maps of a study that they extend.
-    fs::create_directories(path_ / "maps");
-    for (const fs::path& map :
-         std::vector<fs::path>(fs::directory_iterator(staging / "maps"), {})) {
-      fs::rename(map, path_ / "maps" / map.filename());
-    }
-  }
+  if (!maps.empty()) fs::create_directories(path_ / "maps");
+  // One by one, since users keep their own files beside the maps of a study that they extend.
+  for (const fs::path& map : maps) fs::rename(map, path_ / "maps" / map.filename());
   fs::rename(staging / results().filename(), results());
   File(path_, O_RDONLY).sync();
 }
@@ -158,10 +159,11 @@ void Folder::publish(const fs::path& staging) const {
 void Folder::remove_work() const {
   // The study's record goes last, so that a removal cut short leaves a folder that is still ours.
   std::error_code ignored;
-  for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(work(), ignored), {})) {
-    if (entry.filename() != study_file) fs::remove_all(entry, ignored);
+  for (const fs::path& entry : entries_of(work())) {
+    if (entry != study_file() && is_work_file(entry)) fs::remove_all(entry, ignored);
   }
-  fs::remove_all(work(), ignored);
+  fs::remove(study_file(), ignored);
+  fs::remove(work(), ignored);
 }
 
 }  // namespace gyrus::engine

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include <array>
-#include <charconv>
 #include <random>
+#include <sstream>
 
 #include "gyrus/core/checksum.hpp"
 #include "gyrus/core/error.hpp"
@@ -14,9 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view extension = ".journal";
 /// The page cache outlives a killed process; this bounds what a crashed node loses.
-constexpr std::chrono::seconds sync_interval{45};
+constexpr double seconds_between_syncs = 45;
 constexpr std::size_t most_open_files = 64;
 
 template <typename T>
@@ -41,17 +40,6 @@ struct Header {
   }
 };
 
-std::vector<std::uint64_t> list_files(const fs::path& folder) {
-  std::vector<std::uint64_t> files;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string stem = entry.path().stem();
-    std::uint64_t file = 0;
-    std::from_chars(stem.data(), stem.data() + stem.size(), file, 16);
-    if (entry.path().filename() == fmt::format("{:016x}{}", file, extension)) files.push_back(file);
-  }
-  return files;
-}
-
 std::uint64_t unique_number() {
   std::random_device source;
   return std::uint64_t{source()} << 32U | source();
@@ -59,17 +47,38 @@ std::uint64_t unique_number() {
 
 }  // namespace
 
-Journal::Journal(const World& world, fs::path folder, std::uint64_t salt)
-    : world_(world), folder_(std::move(folder)), salt_(salt), own_file_(unique_number()) {
-  std::vector<std::uint64_t> files;
+std::string Journal::Name::text() const {
+  return fmt::format("{}-{}-{:016x}.journal", strands.begin, strands.end, number);
+}
+
+Journal::Journal(const World& world, fs::path folder, std::uint64_t salt, Range strands)
+    : world_(world),
+      folder_(std::move(folder)),
+      salt_(salt),
+      files_(world.gather(std::vector<Name>{{strands, unique_number()}})) {
+  std::vector<Name> earlier;
   world.together([&] {
-    if (world.is_root()) files = list_files(folder_);
+    if (world.is_root() && fs::exists(folder_)) earlier = list_files(strands);
   });
-  files = world.gather(files);
+  std::ranges::copy(world.gather(earlier), std::back_inserter(files_));
   world.together([&] {
-    for (std::size_t i = world.rank(); i < files.size(); i += world.size()) scan(files[i]);
+    for (std::size_t i = world.size() + world.rank(); i < files_.size(); i += world.size()) scan(i);
   });
   share();
+}
+
+std::vector<Journal::Name> Journal::list_files(Range strands) const {
+  std::vector<Name> names;
+  for (const fs::path& file : fs::directory_iterator(folder_)) {
+    Name name{};
+    char dash = 0;
+    std::istringstream(file.stem()) >> name.strands.begin >> dash >> name.strands.end >> dash >>
+        std::hex >> name.number;
+    if (name.text() == file.filename() && !name.strands.overlap(strands).empty()) {
+      names.push_back(name);
+    }
+  }
+  return names;
 }
 
 void Journal::scan(std::uint64_t file) {
@@ -93,14 +102,16 @@ void Journal::scan(std::uint64_t file) {
 
 Journal::Record Journal::append(std::uint64_t key, std::span<const std::byte> bytes,
                                 bool is_receipt) {
-  if (!writer_) writer_ = std::make_unique<File>(path_of(own_file_), O_WRONLY | O_CREAT | O_EXCL);
+  const Stopwatch watch;
+  const std::uint64_t file = world_.rank();
+  if (!writer_) writer_ = std::make_unique<File>(path_of(file), O_WRONLY | O_CREAT | O_EXCL);
   Header header{key, std::ssize(bytes), checksum(bytes), is_receipt ? 1U : 0U, 0};
   header.own_checksum = header.expected_checksum();
-  const Index offset = written_ + Index{sizeof(Header)};
-  writer_->write(written_, bytes_of(header));
+  const Index offset = effort_.bytes + Index{sizeof(Header)};
+  writer_->write(effort_.bytes, bytes_of(header));
   writer_->write(offset, bytes);
-  written_ = offset + header.size;
-  return {key, own_file_, offset, header.size, header.checksum};
+  effort_ = {offset + header.size, effort_.seconds + watch.seconds()};
+  return {key, file, offset, header.size, header.checksum};
 }
 
 void Journal::put_bytes(std::string_view kind, const Address& address,
@@ -110,12 +121,13 @@ void Journal::put_bytes(std::string_view kind, const Address& address,
 
 void Journal::commit(std::string_view stage, const Address& unit, const Receipt& receipt) {
   unshared_.push_back({append(unit_key(stage, unit), bytes_of(receipt), true), receipt, 1});
-  if (std::chrono::steady_clock::now() - synced_ > sync_interval) sync();
+  if (since_sync_.seconds() > seconds_between_syncs) sync();
 }
 
 void Journal::sync() {
+  since_sync_ = {};
   if (writer_) writer_->sync();
-  synced_ = std::chrono::steady_clock::now();
+  effort_.seconds += since_sync_.seconds();
 }
 
 void Journal::share() {
@@ -210,7 +222,7 @@ std::uint64_t Journal::unit_key(std::string_view stage, const Address& unit) con
 }
 
 fs::path Journal::path_of(std::uint64_t file) const {
-  return folder_ / fmt::format("{:016x}{}", file, extension);
+  return folder_ / files_[file].text();
 }
 
 }  // namespace gyrus::engine

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -8,9 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "file.hpp"
+#include "gyrus/engine/file.hpp"
 #include "gyrus/engine/records.hpp"
 #include "gyrus/engine/world.hpp"
+#include "stopwatch.hpp"
 
 namespace gyrus::engine {
 
@@ -22,12 +22,13 @@ struct Receipt {
 };
 
 /// A study's records on disk, which are also its checkpoint. Each rank of each run appends to a
-/// file of its own, so runs need no agreement; docs/results.md gives the format. A unit counts as
-/// done once a receipt follows its records.
+/// file of its own, so runs need no agreement; docs/checkpoints.md gives the format. A unit counts
+/// as done once a receipt follows its records.
 class Journal final : public Records {
  public:
-  /// Collective. Finds what earlier runs left. Records under another `salt` are never seen.
-  Journal(const World& world, std::filesystem::path folder, std::uint64_t salt);
+  /// Collective. Finds what earlier runs on any of these strands left. Records under another
+  /// `salt` are never seen.
+  Journal(const World& world, std::filesystem::path folder, std::uint64_t salt, Range strands);
 
   /// Closes the unit whose records were just put.
   void commit(std::string_view stage, const Address& unit, const Receipt& receipt);
@@ -36,15 +37,30 @@ class Journal final : public Records {
   /// Waits until this rank's records are on the disk.
   void sync();
 
+  /// What this rank has written, and the time that took.
+  struct Effort {
+    Index bytes = 0;
+    double seconds = 0;
+  };
+  [[nodiscard]] Effort effort() const { return effort_; }
+
   /// Of a unit that was committed; null otherwise.
   [[nodiscard]] const Receipt* receipt(std::string_view stage, const Address& unit) const;
   /// Collective. Reads these units' records in full, and forgets the units that are damaged.
   void verify(std::string_view stage, const std::vector<Unit>& units);
 
  private:
+  /// The strands spare a shard from opening the files of all the others.
+  struct Name {
+    Range strands;
+    std::uint64_t number;
+
+    [[nodiscard]] std::string text() const;
+  };
+
   struct Record {
     std::uint64_t key;
-    std::uint64_t file;
+    std::uint64_t file;  ///< its place in `files_`
     std::int64_t offset;
     std::int64_t size;
     std::uint64_t checksum;
@@ -74,6 +90,7 @@ class Journal final : public Records {
   [[nodiscard]] const Record& find(std::string_view kind, const Address& address) const;
   const File& reader(std::uint64_t file);
   Record append(std::uint64_t key, std::span<const std::byte> bytes, bool is_receipt);
+  [[nodiscard]] std::vector<Name> list_files(Range strands) const;
   void scan(std::uint64_t file);
   bool is_whole(const Copy& copy);
   void use(const Copy& copy);
@@ -81,10 +98,10 @@ class Journal final : public Records {
   const World& world_;
   std::filesystem::path folder_;
   std::uint64_t salt_;
-  std::uint64_t own_file_;
+  std::vector<Name> files_;  ///< the same on all ranks: first their own, then the earlier ones
   std::unique_ptr<File> writer_;
-  std::int64_t written_ = 0;
-  std::chrono::steady_clock::time_point synced_ = std::chrono::steady_clock::now();
+  Effort effort_;
+  Stopwatch since_sync_;
   std::map<std::uint64_t, File> readers_;
   std::vector<Entry> unshared_;
   std::unordered_map<std::uint64_t, Record> records_;

@@ -51,9 +51,10 @@ double limit_in(const fs::path& file) {
   return std::ifstream(file) >> value && value > 0 ? value : unlimited;
 }
 
-double slurm_mebibytes(const char* variable) {
+/// Slurm's 0 means "all that the node has".
+double limit_from(const char* variable) {
   const char* value = std::getenv(variable);
-  return value != nullptr && std::atof(value) > 0 ? std::atof(value) * 0x1p20 : unlimited;
+  return value != nullptr && std::atof(value) > 0 ? std::atof(value) : unlimited;
 }
 
 bool under_launcher() {
@@ -75,7 +76,7 @@ int allowed_cores() {
         first;
     cores.insert(first);
   }
-  auto count = static_cast<double>(cores.size());
+  auto count = std::min(static_cast<double>(cores.size()), limit_from("SLURM_CPUS_ON_NODE"));
   for (const fs::path& folder : cgroup_folders("cpu")) {
     double quota = 0;
     double period = 0;
@@ -95,10 +96,8 @@ double allowed_memory() {
     bytes = std::min(
         {bytes, limit_in(folder / "memory.max"), limit_in(folder / "memory.limit_in_bytes")});
   }
-  const char* cpus = std::getenv("SLURM_CPUS_ON_NODE");
-  return std::min({bytes, slurm_mebibytes("SLURM_MEM_PER_NODE"),
-                   slurm_mebibytes("SLURM_MEM_PER_CPU") *
-                       (cpus != nullptr ? std::max(1, std::atoi(cpus)) : 1)});
+  return std::min({bytes, 0x1p20 * limit_from("SLURM_MEM_PER_NODE"),
+                   0x1p20 * limit_from("SLURM_MEM_PER_CPU") * limit_from("SLURM_CPUS_ON_NODE")});
 }
 
 void become_ranks(int ranks, const std::vector<std::string>& arguments) {
@@ -106,6 +105,10 @@ void become_ranks(int ranks, const std::vector<std::string>& arguments) {
     // Whoever kills the gyrus that they started expects its ranks to end too.
     if (std::getenv(self_launched) != nullptr) prctl(PR_SET_PDEATHSIG, SIGKILL);
     return;
+  }
+  if (const double tasks = limit_from("SLURM_STEP_NUM_TASKS"); 1 < tasks && tasks < unlimited) {
+    refuse("srun started {} tasks that cannot find each other; use `srun --mpi=pmix` or mpirun",
+           tasks);
   }
   // All ranks are on this host: skip the search for networks and for a resource manager.
   setenv("OMPI_MCA_pml", "ob1", 0);

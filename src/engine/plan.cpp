@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "budget.hpp"
 #include "dealer.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/engine/estimate.hpp"
@@ -26,7 +25,7 @@ class Discard final : public Records {
 }  // namespace
 
 void plan(const World& world, const Job& job, Index ranks, std::optional<double> memory) {
-  check_memory(world, job, memory, ranks > world.size() ? ranks : world.ranks_on_host());
+  check_memory(world, job, memory, world.ranks_on_host());
   Discard discard;
   for (const Stage& stage : job.stages) {
     if (!stage.checks_input) continue;

@@ -22,10 +22,6 @@ bool writes_to_terminal() {
   return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
 }
 
-double seconds(std::chrono::steady_clock::duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 }  // namespace
 
 Progress::Progress(bool visible, double total_cost)
@@ -37,16 +33,15 @@ Progress::~Progress() {
 
 void Progress::begin(const std::string& stage) {
   stage_ = stage;
-  stage_started_ = Clock::now();
+  since_stage_ = {};
 }
 
 void Progress::advance(double cost) {
   done_ += cost;
-  const auto now = Clock::now();
-  if (done_ <= 0 || seconds(now - shown_) < (terminal_ ? 0.1 : 30)) return;
-  shown_ = now;
+  if (done_ <= 0 || since_shown_.seconds() < (terminal_ ? 0.1 : 30)) return;
+  since_shown_ = {};
   const double share = std::min(1.0, done_ / total_);
-  const std::string left = spell_duration(seconds(now - started_) * (1 - share) / share);
+  const std::string left = spell_duration(since_start_.seconds() * (1 - share) / share);
   if (terminal_) {
     constexpr int width = 30;
     const std::string bar(static_cast<std::size_t>(share * width), '#');
@@ -58,9 +53,7 @@ void Progress::advance(double cost) {
 }
 
 void Progress::end(const std::string& what) {
-  print(fmt::format("{}: {} in {}", stage_, what,
-                    spell_duration(seconds(Clock::now() - stage_started_))),
-        true);
+  print(fmt::format("{}: {} in {}", stage_, what, spell_duration(since_stage_.seconds())), true);
 }
 
 void Progress::print(const std::string& text, bool stays) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <string>
+
+#include "stopwatch.hpp"
 
 namespace gyrus::engine {
 
@@ -19,8 +20,6 @@ class Progress {
   void end(const std::string& what);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void print(const std::string& text, bool stays);
 
   bool visible_;
@@ -29,9 +28,9 @@ class Progress {
   double total_;
   double done_ = 0;
   std::string stage_;
-  Clock::time_point started_ = Clock::now();
-  Clock::time_point stage_started_;
-  Clock::time_point shown_ = started_;
+  Stopwatch since_start_;
+  Stopwatch since_stage_;
+  Stopwatch since_shown_;
 };
 
 }  // namespace gyrus::engine

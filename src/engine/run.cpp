@@ -3,27 +3,29 @@
 #include <fmt/ranges.h>
 #include <malloc.h>
 
-#include <chrono>
 #include <cmath>
 #include <set>
 
-#include "budget.hpp"
 #include "dealer.hpp"
 #include "folder.hpp"
+#include "gyrus/core/error.hpp"
+#include "gyrus/engine/estimate.hpp"
+#include "gyrus/engine/machine.hpp"
+#include "gyrus/engine/quantities.hpp"
+#include "gyrus/engine/survey.hpp"
 #include "gyrus/io/table.hpp"
 #include "journal.hpp"
 #include "progress.hpp"
 #include "provenance.hpp"
+#include "stopwatch.hpp"
 
 namespace gyrus::engine {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
+/// The last stage, which a run that continues does anew.
+constexpr const char* writing = "write";
 
 void write_summary(const fs::path& file, const std::vector<Figure>& figures) {
   const auto number = [](std::optional<double> value) {
@@ -47,46 +49,68 @@ class Run {
         options_(options),
         folder_(folder),
         study_(study),
-        journal_(world, folder.work(), study.salt(job.identity)) {}
+        journal_(world, folder.work(), study.salt(job.identity), options.shard.of(job)) {}
 
   void execute() {
     const bool publishes = options_.scope == Scope::whole || options_.scope == Scope::merge;
-    const std::vector<std::vector<Unit>> pending = find_pending();
+    const StageUnits pending = find_pending();
     if (options_.scope == Scope::merge) refuse_missing_shards(pending);
     double cost = publishes ? makespan(job_.publication.units, 1) : 0;
     for (const std::vector<Unit>& units : pending) cost += makespan(units, 1);
 
     Progress progress(world_.is_root(), cost);
-    for (std::size_t i = 0; i < pending.size(); ++i) {
-      const Stage& stage = job_.stages[i];
-      try {
-        run_stage(
-            stage.name, pending[i], [&] { return stage.start(journal_); }, progress);
-      } catch (const InputError&) {
-        // Or the mended input would be refused as a different study.
-        if (stage.checks_input && options_.scope == Scope::whole && world_.is_root())
-          folder_.remove_work();
-        throw;
-      } catch (const Interrupted&) {
-        world_.together([&] { journal_.sync(); });
-        throw;
-      }
+    try {
+      for (std::size_t i = 0; i < pending.size(); ++i)
+        compute(job_.stages[i], pending[i], progress);
+      if (publishes) publish(progress);
+    } catch (const Interrupted&) {
+      save_and_stop();
     }
-    if (publishes) {
-      publish(progress);
-    } else {
-      world_.together([&] { journal_.sync(); });
-    }
+    if (!publishes) world_.together([&] { journal_.sync(); });
+    say_effort();
   }
 
  private:
+  void compute(const Stage& stage, const std::vector<Unit>& units, Progress& progress) {
+    try {
+      run_stage(
+          stage.name, units, [&] { return stage.start(journal_); }, progress);
+    } catch (const InputError&) {
+      // Or the mended input would be refused as a different study.
+      if (stage.checks_input && world_.is_root()) folder_.forget_study();
+      throw;
+    }
+  }
+
+  [[noreturn]] void save_and_stop() {
+    world_.together([&] { journal_.sync(); });
+    const std::vector<Index> counts = world_.gather(std::vector{saved_units_});
+    const Index saved = std::reduce(counts.begin(), counts.end());
+    const std::string message = fmt::format(
+        "stopped by a signal with {} more units saved; the same command continues from here",
+        saved);
+    if (saved == 0) throw Stalled(message);
+    throw Interrupted(message);
+  }
+
+  void say_effort() const {
+    double bytes = 0;
+    double seconds = 0;
+    for (const Journal::Effort& effort : world_.gather(std::vector{journal_.effort()})) {
+      bytes += static_cast<double>(effort.bytes);
+      seconds += effort.seconds;
+    }
+    world_.say(fmt::format("Checkpoints: {}, written in {:.1f}% of the time.", spell_bytes(bytes),
+                           100 * seconds / world_.size() / watch_.seconds()));
+  }
+
   [[nodiscard]] bool in_scope(const Stage& stage, const Unit& unit) const {
     if (options_.scope == Scope::prepare) return stage.prepares;
     return options_.scope != Scope::shard || !unit.strands.overlap(options_.shard.of(job_)).empty();
   }
 
-  std::vector<std::vector<Unit>> find_pending() {
-    std::vector<std::vector<Unit>> pending;
+  StageUnits find_pending() {
+    StageUnits pending;
     Index done = 0;
     for (const Stage& stage : job_.stages) {
       std::vector<Unit>& units = pending.emplace_back();
@@ -101,14 +125,13 @@ class Run {
     return pending;
   }
 
-  void refuse_missing_shards(const std::vector<std::vector<Unit>>& pending) const {
-    const Index count = options_.shard.count;
+  void refuse_missing_shards(const StageUnits& pending) const {
+    const Index count = std::stol(world_.on_root([&] { return std::to_string(folder_.shards()); }));
     std::set<Index> shards;
     for (const std::vector<Unit>& units : pending) {
       for (const Unit& unit : units) {
         // Any shard that needs the unit will do; this one owns its first strand.
-        if (!unit.strands.empty())
-          shards.insert(((unit.strands.begin + 1) * count - 1) / job_.strands);
+        if (!unit.strands.empty()) shards.insert(Shard::owning(unit.strands.begin, job_, count));
       }
     }
     if (shards.empty()) return;
@@ -122,14 +145,13 @@ class Run {
     progress.begin(name);
     Worker worker;
     const auto run_unit = [&](const Unit& unit) {
-      if (stop_requested()) {
-        throw Interrupted("stopped by a signal; the same command continues from here");
-      }
-      const auto started = Clock::now();
+      if (stop_requested()) throw Interrupted("stopped by a signal");
+      const Stopwatch watch;
       if (!worker) worker = start();
       worker(unit);
       const Index shard = options_.scope == Scope::shard ? options_.shard.index : -1;
-      journal_.commit(name, unit.address, {world_.rank(), shard, seconds_since(started)});
+      journal_.commit(name, unit.address, {world_.rank(), shard, watch.seconds()});
+      if (name != writing) ++saved_units_;
     };
     deal_units(world_, units, run_unit, [&](double cost) { progress.advance(cost); });
     worker = nullptr;
@@ -153,7 +175,7 @@ class Run {
     const Output output{results, staging / "maps"};
     try {
       run_stage(
-          "write", publication.units, [&] { return publication.start(journal_, output); },
+          writing, publication.units, [&] { return publication.start(journal_, output); },
           progress);
       world_.together([&] {
         if (world_.is_root()) write_work(results, job_, journal_);
@@ -179,35 +201,36 @@ class Run {
   const RunOptions& options_;
   const Folder& folder_;
   const Study& study_;
+  Stopwatch watch_;
   Journal journal_;
+  Index saved_units_ = 0;
 };
 
 }  // namespace
 
 void run(const World& world, const Job& job, const RunOptions& options) {
-  const auto started = Clock::now();
+  const Stopwatch watch;
   check_memory(world, job, options.memory, world.ranks_on_host());
   if (job.check_device) world.together(job.check_device);
-  const Study study = identify(world, job);
   Folder folder(options.out);
   const bool shares = options.scope == Scope::shard || options.scope == Scope::prepare;
-  const auto claim = [&]() -> std::string {
-    if (!folder.claim(study, job.identity,
-                      shares ? Folder::Access::shared : Folder::Access::exclusive))
-      return "";
+  // A thousand shards need not each read every input: whoever publishes checks them in full.
+  const Study study =
+      identify(world, job, shares ? folder.known_inputs(world) : std::vector<Input>());
+  const std::string state = world.on_root([&] {
+    if (!folder.claim(study, job.identity, shares ? Access::shared : Access::exclusive)) {
+      return "finished";
+    }
     if (options.scope == Scope::shard) folder.note_shards(options.shard.count);
-    return std::to_string(folder.shards());
-  };
-  const std::string shards = world.on_root(claim);
-  if (shards.empty()) {
+    return "claimed";
+  });
+  if (state == "finished") {
     world.say(fmt::format("Already finished: {}", folder.results().string()));
     return;
   }
   for (const std::string& note : job.notes) world.say(note);
-  RunOptions resolved = options;
-  if (options.scope == Scope::merge) resolved.shard.count = std::stol(shards);
-  Run(world, job, resolved, folder, study).execute();
-  world.say(fmt::format("Done in {}: {}", spell_duration(seconds_since(started)),
+  Run(world, job, options, folder, study).execute();
+  world.say(fmt::format("Done in {}: {}", spell_duration(watch.seconds()),
                         (shares ? folder.work() : folder.results()).string()));
 }
 
@@ -215,7 +238,12 @@ Origin origin_of(const fs::path& out) {
   const Folder folder(out);
   std::optional<Study> study = folder.started_study();
   if (!study) study = folder.finished_study();
-  if (!study) refuse("{}: holds no gyrus study", folder.path().string());
+  if (!study) {
+    refuse("{}: {}", folder.path().string(),
+           fs::exists(folder.work())
+               ? "work/study.json is missing or damaged; `gyrus run` or `gyrus submit` mends it"
+               : "holds no gyrus study");
+  }
   return study->origin;
 }
 

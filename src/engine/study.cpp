@@ -1,7 +1,10 @@
 #include "study.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "gyrus/core/checksum.hpp"
 #include "gyrus/core/error.hpp"
@@ -10,7 +13,7 @@ namespace gyrus::engine {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, file, checksum)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, file, checksum, stamp)
 
 namespace {
 
@@ -18,16 +21,34 @@ std::string dump(const json& value) {
   return value.dump(1, ' ', false, json::error_handler_t::replace);
 }
 
+/// Unlike the time of modification, that of the inode's change cannot be set back.
+std::string stamp_of(const std::filesystem::path& file) {
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) refuse("{}: cannot be read", file.string());
+  return fmt::format("{} {}.{:09} {}.{:09}", status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
 }  // namespace
 
 std::string Study::to_json() const {
-  return dump({{"format_version", format_version},
+  json record({{"format_version", format_version},
                {"config", origin.config.string()},
                {"overrides", origin.overrides},
                {"device", origin.device},
                {"settings", settings},
                {"extents", extents},
                {"inputs", inputs}});
+  record["checksum"] = std::to_string(checksum(dump(record)));
+  return dump(record);
+}
+
+bool Study::is_intact(const std::string& text) {
+  json record = json::parse(text, nullptr, false);
+  if (!record.contains("checksum")) return false;
+  const json stored = record["checksum"];
+  record.erase("checksum");
+  return stored == std::to_string(checksum(dump(record)));
 }
 
 Study Study::from_json(const std::string& text, const std::string& source) {
@@ -51,21 +72,23 @@ std::uint64_t Study::salt(const Identity& identity) const {
   return checksum(dump(parts));
 }
 
-Study identify(const World& world, const Job& job) {
+Study identify(const World& world, const Job& job, const std::vector<Input>& known) {
   const auto& files = job.identity.inputs;
-  const Range share = split_evenly({0, std::ssize(files)}, world.size())[world.rank()];
-  std::vector<char> digits;
+  std::string share;
   world.together([&] {
-    for (const Index i : indices_in(share)) {
-      std::ranges::copy(file_checksum(files[i]), std::back_inserter(digits));
+    for (const Index i :
+         indices_in(split_evenly({0, std::ssize(files)}, world.size())[world.rank()])) {
+      Input input{files[i], "", stamp_of(files[i])};
+      const bool unchanged =
+          i < std::ssize(known) && known[i].file == input.file && known[i].stamp == input.stamp;
+      input.checksum = unchanged ? known[i].checksum : file_checksum(files[i]);
+      share += dump(input);
     }
   });
-  digits = world.gather(digits);
+  const std::vector<char> all = world.gather(std::vector(share.begin(), share.end()));
+  std::istringstream text({all.begin(), all.end()});
   Study study{job.origin, job.identity.settings, job.identity.extents};
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    const std::size_t length = digits.size() / files.size();
-    study.inputs.push_back({files[i], std::string(&digits[i * length], length)});
-  }
+  for (json input; study.inputs.size() < files.size(); study.inputs.push_back(input)) text >> input;
   return study;
 }
 

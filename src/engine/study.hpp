@@ -15,6 +15,7 @@ inline constexpr std::int64_t format_version = 1;
 struct Input {
   std::string file;
   std::string checksum;
+  std::string stamp;  ///< its size and times of change when it was read
 };
 
 /// A job's identity as a folder remembers it, with its inputs' checksums.
@@ -25,6 +26,8 @@ struct Study {
   std::vector<Input> inputs;
 
   [[nodiscard]] std::string to_json() const;
+  /// Whether the text is as `to_json` wrote it.
+  static bool is_intact(const std::string& text);
   /// `source` names the text's file in errors.
   static Study from_json(const std::string& text, const std::string& source);
 
@@ -32,8 +35,9 @@ struct Study {
   [[nodiscard]] std::uint64_t salt(const Identity& identity) const;
 };
 
-/// Collective: the ranks share the reading of the inputs.
-Study identify(const World& world, const Job& job);
+/// Collective: the ranks share the reading of the inputs. One that is `known`, with the same
+/// stamp, is not read again.
+Study identify(const World& world, const Job& job, const std::vector<Input>& known);
 
 struct Comparison {
   std::vector<std::string> changes;  ///< that make it another study

@@ -4,6 +4,7 @@
 #include <boost/numeric/conversion/cast.hpp>
 #include <cstdio>
 #include <cstdlib>
+#include <limits>
 
 #include "gyrus/core/error.hpp"
 
@@ -88,23 +89,19 @@ void World::broadcast(std::string& text, int from) const {
   MPI_Bcast(text.data(), length, MPI_CHAR, from, comm());
 }
 
-std::vector<std::byte> World::gather_bytes(std::span<const std::byte> own) const {
-  const std::int64_t size = std::ssize(own);
-  std::vector<std::int64_t> sizes(size_);
-  MPI_Allgather(&size, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, comm());
-  std::vector<std::byte> all;
-  std::vector<int> counts;
-  std::vector<int> offsets;
-  std::int64_t total = 0;
-  for (const std::int64_t part : sizes) {
-    counts.push_back(boost::numeric_cast<int>(part));
-    offsets.push_back(boost::numeric_cast<int>(total));
-    total += part;
+std::vector<int> World::gather_sizes(std::size_t own) const {
+  std::vector<std::uint64_t> sizes(size_);
+  MPI_Allgather(&own, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, comm());
+  if (std::reduce(sizes.begin(), sizes.end()) > std::numeric_limits<int>::max()) {
+    fail("the index of this study's records passes the 2 GiB that MPI can count");
   }
-  all.resize(total);
-  MPI_Allgatherv(own.data(), counts[rank_], MPI_BYTE, all.data(), counts.data(), offsets.data(),
-                 MPI_BYTE, comm());
-  return all;
+  return {sizes.begin(), sizes.end()};
+}
+
+void World::gather_bytes(const void* own, const std::vector<int>& sizes, void* all) const {
+  std::vector<int> offsets(size_);
+  std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
+  MPI_Allgatherv(own, sizes[rank_], MPI_BYTE, all, sizes.data(), offsets.data(), MPI_BYTE, comm());
 }
 
 std::string mpi_version() {

@@ -5,7 +5,7 @@
 
 namespace gyrus::engine {
 
-/// Physical cores, within the affinity mask and any CPU quota of the cgroup.
+/// Physical cores, within the affinity mask, the cgroup's quota and Slurm's allocation.
 int allowed_cores();
 
 /// In bytes: the least of the host's memory, the cgroup's limit and Slurm's allocation.

@@ -17,6 +17,10 @@ struct Shard {
   [[nodiscard]] Range of(const Job& job) const {
     return {job.strands * index / count, job.strands * (index + 1) / count};
   }
+  /// The one of `count` shards that owns a strand.
+  static Index owning(Index strand, const Job& job, Index count) {
+    return ((strand + 1) * count - 1) / job.strands;
+  }
 };
 
 enum class Scope {
@@ -29,7 +33,7 @@ enum class Scope {
 struct RunOptions {
   std::filesystem::path out;
   Scope scope = Scope::whole;
-  Shard shard;
+  Shard shard;                   ///< in the other scopes, the only one
   std::optional<double> memory;  ///< bytes per rank; by default an even share of what is allowed
 };
 

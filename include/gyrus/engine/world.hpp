@@ -3,9 +3,8 @@
 #include <mpi.h>
 
 #include <cstddef>
-#include <cstring>
 #include <functional>
-#include <span>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -18,6 +17,12 @@ namespace gyrus::engine {
 class Interrupted : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// It was interrupted before it had saved anything, so the same time again would gain nothing.
+class Stalled : public Interrupted {
+ public:
+  using Interrupted::Interrupted;
 };
 
 /// Starts and ends MPI. Everything here but the accessors, say() and abort() is collective.
@@ -50,14 +55,15 @@ class World {
   /// Every rank's values, in rank order.
   template <typename T>
   [[nodiscard]] std::vector<T> gather(const std::vector<T>& own) const {
-    const std::vector<std::byte> bytes = gather_bytes(std::as_bytes(std::span(own)));
-    std::vector<T> all(bytes.size() / sizeof(T));
-    if (!all.empty()) std::memcpy(all.data(), bytes.data(), bytes.size());
+    const std::vector<int> sizes = gather_sizes(own.size() * sizeof(T));
+    std::vector<T> all(std::reduce(sizes.begin(), sizes.end(), std::size_t{0}) / sizeof(T));
+    gather_bytes(own.data(), sizes, all.data());
     return all;
   }
 
  private:
-  [[nodiscard]] std::vector<std::byte> gather_bytes(std::span<const std::byte> own) const;
+  [[nodiscard]] std::vector<int> gather_sizes(std::size_t own) const;
+  void gather_bytes(const void* own, const std::vector<int>& sizes, void* all) const;
   void broadcast(std::string& text, int from) const;
 
   int rank_ = 0;
