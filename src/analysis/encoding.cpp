@@ -8,6 +8,7 @@
 #include "encoding_fits.hpp"
 #include "encoding_null.hpp"
 #include "encoding_results.hpp"
+#include "encoding_scores.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/stats/score_statistic.hpp"
 #include "responses.hpp"
@@ -171,6 +172,7 @@ engine::Job make_job(const config::Settings& settings,
                                                   .group_mean = study->tests_group()}),
       .publication = publication(study)};
   std::ranges::move(fit_stages(study), std::back_inserter(job.stages));
+  job.stages.push_back(score_stage(study));
   job.stages.push_back(null_stage(study, NullKind::flip));
   job.stages.push_back(null_stage(study, NullKind::gain));
   for (const Cohort& cohort : study->cohorts) job.bytes += cohort.feature_bytes();

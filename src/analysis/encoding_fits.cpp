@@ -16,35 +16,6 @@ using engine::Unit;
 using engine::Worker;
 using fit::Measures;
 
-/// The held-out rows of one fold, grouped by the null's blocks where a test needs their errors.
-struct FoldParts {
-  FoldParts(const Study& study, const Cohort& cohort, Index fold)
-      : extras{{}, study.settings.output.weights, study.settings.output.predictions} {
-    if (!cohort.needs_gains()) return;
-    const Indices& held_out = cohort.problem.folds[fold].outer.held_out;
-    const stats::Blocks& all = cohort.sampling.blocks;
-    for (Index block = 0; block < all.count(); ++block) {
-      Indices rows;
-      for (const Index place : indices_in(all.ranges[block])) {
-        const Index row = all.order[place] - held_out.front();
-        if (Range{0, std::ssize(held_out)}.contains(row)) rows.push_back(row);
-      }
-      if (rows.empty()) continue;
-      extras.parts.push_back(rows);
-      blocks.push_back(block);
-    }
-  }
-
-  [[nodiscard]] Measures rows(const Cohort& cohort, Index fold, Index model) const {
-    const ridge::Problem& problem = cohort.problem;
-    return {extras, model, problem.candidates.cols(), problem.features.values.cols(),
-            std::ssize(problem.folds[fold].outer.held_out)};
-  }
-
-  fit::Extras extras;
-  Indices blocks;
-};
-
 /// One unit per fold, batch, subject and tile, in that order, so that neighbours share a setup.
 template <typename Strands>
 void add_units(Stage& stage, const Study& study, ridge::Cost ridge::Batch::*cost,
@@ -135,30 +106,6 @@ std::vector<ridge::Choice> shared_choices(const Study& study, Records& records, 
   return best;
 }
 
-/// Per model and voxel, the best setting over all batches.
-std::vector<fit::Settings> read_settings(const Study& study, Records& records, Index subject,
-                                         Index fold, Range tile) {
-  const bool shared = study.settings.search.shared;
-  std::vector<ridge::Choice> best;
-  if (shared) best = shared_choices(study, records, subject, fold);
-  for (Index part = 0; !shared && part < std::ssize(study.cohort_of(subject).plan.batches);
-       ++part) {
-    const auto choices = records.get<ridge::Choice>("choices", {subject, fold, part, tile});
-    best.resize(choices.size());
-    for (std::size_t i = 0; i < best.size(); ++i) best[i] = std::min(best[i], choices[i]);
-  }
-  const Index width = std::ssize(best) / study.maps();
-  const Array offsets = read_offsets(records, subject, tile);
-  std::vector<fit::Settings> settings(study.maps(), fit::Settings(tile.size(), -1));
-  for (Index model = 0; model < study.maps(); ++model) {
-    for (Index voxel = 0; voxel < tile.size(); ++voxel) {
-      if (std::isnan(offsets[voxel])) continue;
-      settings[model][voxel] = best[model * width + (shared ? 0 : voxel)].setting;
-    }
-  }
-  return settings;
-}
-
 std::string measures_kind(Index model) {
   return "measures " + std::to_string(model);
 }
@@ -183,59 +130,31 @@ Worker start_fit(const Study& study, Records& records) {
   };
 }
 
-/// Measures x voxels, gathered from the batches; NaN for a voxel that is not analysed.
-Matrix read_measures(const Cohort& cohort, Records& records, Address at, Index model,
-                     const Measures& rows) {
-  Matrix all = Matrix::Constant(rows.rows(), at.voxels.size(), NAN);
-  for (at.part = 0; at.part < std::ssize(cohort.plan.batches); ++at.part) {
-    Eigen::MatrixXf some(rows.rows(), records.count<float>(measures_kind(model), at) / rows.rows());
-    records.read(measures_kind(model), at, some);
-    for (const auto& column : some.colwise()) {
-      all.col(static_cast<Index>(column[Measures::voxel])) = column.cast<double>();
-    }
-  }
-  return all;
-}
-
-void score(const Study& study, Records& records, const Address& at) {
-  const Cohort& cohort = study.cohort_of(at.subject);
-  const ScoreRows place(study);
-  const Index voxels = at.voxels.size();
-  Matrix scores = Matrix::Zero(place.shares.end, voxels);
-  RowVector total = RowVector::Zero(voxels);
-  std::vector<Matrix> errors(
-      study.maps(),
-      Matrix::Zero(cohort.needs_gains() ? cohort.sampling.blocks.count() : 0, voxels));
-  for (Index fold = 0; fold < cohort.folds(); ++fold) {
-    const FoldParts parts(study, cohort, fold);
-    for (Index model = 0; model < study.maps(); ++model) {
-      const Measures rows = parts.rows(cohort, fold, model);
-      const Matrix measures =
-          read_measures(cohort, records, {at.subject, fold, 0, at.voxels}, model, rows);
-      scores.row(model) += measures.row(Measures::explained);
-      errors[model](parts.blocks, Eigen::all) +=
-          measures.middleRows(rows.part_errors.begin, rows.part_errors.size());
-      if (model > 0) continue;
-      total += measures.row(Measures::total);
-      scores.row(place.r) += measures.row(Measures::correlation);
-      scores.bottomRows(rows.shares.size()) +=
-          measures.middleRows(rows.shares.begin, rows.shares.size());
-    }
-  }
-  for (Index map = 1; map < study.maps(); ++map) {
-    scores.row(map) = scores.row(0) - scores.row(map);
-    if (!cohort.needs_gains() || !cohort.tests[map].needs_gain) continue;
-    const Eigen::ArrayXXd gains = (errors[map] - errors[0]).array().rowwise() / total.array();
-    records.put("gains", {.subject = at.subject, .part = map, .voxels = at.voxels},
-                Tile(gains.isFinite().select(gains, 0).cast<float>()));
-  }
-  const RowVector r = scores.row(place.r) / static_cast<double>(cohort.folds());
-  scores.array().rowwise() /= total.array();
-  scores.row(place.r) = r;
-  records.put("scores", at, Tile(scores.cast<float>()));
-}
-
 }  // namespace
+
+FoldParts::FoldParts(const Study& study, const Cohort& cohort, Index fold)
+    : extras{{}, study.settings.output.weights, study.settings.output.predictions},
+      problem_(cohort.problem),
+      fold_(fold) {
+  if (!cohort.needs_gains()) return;
+  const Indices& held_out = cohort.problem.folds[fold].outer.held_out;
+  const stats::Blocks& all = cohort.sampling.blocks;
+  for (Index block = 0; block < all.count(); ++block) {
+    Indices rows;
+    for (const Index place : indices_in(all.ranges[block])) {
+      const Index row = all.order[place] - held_out.front();
+      if (Range{0, std::ssize(held_out)}.contains(row)) rows.push_back(row);
+    }
+    if (rows.empty()) continue;
+    extras.parts.push_back(rows);
+    blocks.push_back(block);
+  }
+}
+
+Measures FoldParts::rows(Index model) const {
+  return {extras, model, problem_.candidates.cols(), problem_.features.values.cols(),
+          std::ssize(problem_.folds[fold_].outer.held_out)};
+}
 
 std::vector<Stage> fit_stages(const SharedStudy& study) {
   const auto after_search = [&](Index subject, Range tile) {
@@ -249,110 +168,59 @@ std::vector<Stage> fit_stages(const SharedStudy& study) {
                 .start = [study](Records& records) { return start_fit(*study, records); }};
   add_units(fitting, *study, &ridge::Batch::fit, after_search);
 
-  Stage scoring{.name = "score", .start = [study](Records& records) {
-                  return [&, study](const Unit& unit) { score(*study, records, unit.address); };
-                }};
+  double measures = 0;
   for (Index subject = 0; subject < study->group(); ++subject) {
-    const Cohort& cohort = study->cohort_of(subject);
-    const auto rows = static_cast<double>(FoldParts(*study, cohort, 0).rows(cohort, 0, 0).rows());
-    for (const Range tile : study->subjects[subject].tiles) {
-      const auto voxels = static_cast<double>(tile.size());
-      const auto fits = static_cast<double>(cohort.folds() * study->maps());
-      scoring.units.push_back(
-          {.address = {.subject = subject, .voxels = tile},
-           .cost =
-               fits * (5e5 * static_cast<double>(cohort.plan.batches.size()) + 500 * rows * voxels),
-           .strands = after_search(subject, tile)});
-      const double blocks =
-          cohort.needs_gains() ? static_cast<double>(cohort.sampling.blocks.count()) : 0;
-      scoring.bytes =
-          std::max(scoring.bytes,
-                   voxels * (12 * rows + 8 * static_cast<double>(study->maps()) * (blocks + 2)));
-    }
+    const Index rows = FoldParts(*study, study->cohort_of(subject), 0).rows(0).rows();
+    measures = std::max(measures,
+                        8 * static_cast<double>(rows * study->subjects[subject].tiles[0].size()));
   }
-  fitting.bytes += scoring.bytes;
-  return {searching, fitting, scoring};
+  fitting.bytes += measures;
+  return {searching, fitting};
 }
 
-Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row) {
-  const Subject& shape = study.shape_of(subject);
-  Eigen::ArrayXf scores(shape.voxels);
-  if (subject != study.group()) {
-    for (const Range tile : shape.tiles) {
-      records.read("scores", {.subject = subject, .voxels = tile},
-                   scores.segment(tile.begin, tile.size()), row * tile.size());
+std::vector<fit::Settings> read_settings(const Study& study, Records& records, Index subject,
+                                         Index fold, Range tile) {
+  const bool shared = study.settings.search.shared;
+  std::vector<ridge::Choice> best;
+  if (shared) best = shared_choices(study, records, subject, fold);
+  for (Index part = 0; !shared && part < std::ssize(study.cohort_of(subject).plan.batches);
+       ++part) {
+    const auto choices = records.get<ridge::Choice>("choices", {subject, fold, part, tile});
+    best.resize(choices.size());
+    for (std::size_t i = 0; i < best.size(); ++i) best[i] = std::min(best[i], choices[i]);
+  }
+  const Index width = std::ssize(best) / study.maps();
+  const Array offsets = read_offsets(records, subject, tile);
+  std::vector<fit::Settings> settings(study.maps(), fit::Settings(tile.size(), -1));
+  for (Index model = 0; model < study.maps(); ++model) {
+    for (Index voxel = 0; voxel < tile.size(); ++voxel) {
+      if (std::isnan(offsets[voxel])) continue;
+      settings[model][voxel] = best[model * width + (shared ? 0 : voxel)].setting;
     }
-    return scores;
   }
-  Array sum = Array::Zero(shape.voxels);
-  Array count = sum;
-  for (Index each = 0; each < study.group(); ++each) {
-    scores = read_scores(study, records, each, row);
-    sum += scores.isNaN().select(0, scores).cast<double>();
-    count += (!scores.isNaN()).cast<double>();
-  }
-  return (sum / count).cast<float>();
+  return settings;
 }
 
-Tile read_gains(const Study& study, Records& records, Index subject, Index map, Range tile) {
-  Tile sum = Tile::Zero(study.cohort_of(subject).sampling.blocks.count(), tile.size());
-  Tile gains = sum;
-  for (const Index each :
-       indices_in(subject == study.group() ? Range{0, subject} : Range{subject, subject + 1})) {
-    records.read("gains", {.subject = each, .part = map, .voxels = tile}, gains);
-    sum += gains;
+Matrix read_measures(const Cohort& cohort, Records& records, Address at, Index model,
+                     const Measures& rows) {
+  Matrix all = Matrix::Constant(rows.rows(), at.voxels.size(), NAN);
+  for (at.part = 0; at.part < std::ssize(cohort.plan.batches); ++at.part) {
+    Eigen::MatrixXf some(rows.rows(), records.count<float>(measures_kind(model), at) / rows.rows());
+    records.read(measures_kind(model), at, some);
+    for (const auto& column : some.colwise()) {
+      all.col(static_cast<Index>(column[Measures::voxel])) = column.cast<double>();
+    }
   }
-  return sum;
+  return all;
 }
 
-Details read_details(const Study& study, Records& records, Index subject, Range tile) {
-  const Cohort& cohort = study.cohort_of(subject);
-  const ridge::Problem& problem = cohort.problem;
-  const config::Output& wanted = study.settings.output;
-  const Index candidates = problem.candidates.rows();
-  Details details{
-      {std::size_t(study.maps()), Tile::Constant(cohort.folds(), tile.size(), NAN)},
-      {std::size_t(study.maps()), Details::Integers::Constant(cohort.folds(), tile.size(), -1)},
-      Tile(cohort.folds() * candidates, problem.candidates.cols()),
-      Tile::Zero(wanted.weights ? problem.features.values.cols() : 0, tile.size()),
-      Tile(wanted.predictions ? problem.features.values.rows() : 0, tile.size())};
-  for (Index fold = 0; fold < cohort.folds(); ++fold) {
-    Address at{subject, fold, 0, tile};
-    const auto alphas = records.get<double>("alphas", at);
-    Vector scales(problem.candidates.cols());
-    records.read("band scales", at, scales);
-    details.band_weights.middleRows(fold * candidates, candidates) =
-        (problem.candidates * scales.cwiseAbs2().asDiagonal()).cast<float>();
-
-    const std::vector<fit::Settings> settings = read_settings(study, records, subject, fold, tile);
-    for (Index model = 0; model < study.maps(); ++model) {
-      for (Index voxel = 0; voxel < tile.size(); ++voxel) {
-        const Index setting = settings[model][voxel];
-        if (setting < 0) continue;
-        details.alphas[model](fold, voxel) =
-            static_cast<float>(alphas[setting % std::ssize(alphas)]);
-        details.candidates[model](fold, voxel) =
-            static_cast<std::int32_t>(setting / std::ssize(alphas));
-      }
-    }
-
-    if (wanted.weights || wanted.predictions) {
-      const Measures rows = FoldParts(study, cohort, fold).rows(cohort, fold, 0);
-      const Matrix measures = read_measures(cohort, records, at, 0, rows);
-      details.weights += (measures.middleRows(rows.weights.begin, rows.weights.size()) /
-                          static_cast<double>(cohort.folds()))
-                             .cast<float>();
-      const Index first = wanted.predictions ? problem.folds[fold].outer.held_out.front() : 0;
-      details.predictions.middleRows(first, rows.predictions.size()) =
-          (measures.bottomRows(rows.predictions.size()).rowwise() +
-           read_offsets(records, subject, tile).matrix().transpose())
-              .cast<float>();
-    }
-    for (; at.part < std::ssize(cohort.plan.batches); ++at.part) {
-      details.work += records.get<fit::SolverWork>("solver work", at).front();
-    }
+FoldRecord read_fold_record(const Cohort& cohort, Records& records, Address at) {
+  FoldRecord record{records.get<double>("alphas", at), Vector(cohort.problem.candidates.cols())};
+  records.read("band scales", at, record.band_scales);
+  for (at.part = 0; at.part < std::ssize(cohort.plan.batches); ++at.part) {
+    record.work += records.get<fit::SolverWork>("solver work", at).front();
   }
-  return details;
+  return record;
 }
 
 }  // namespace gyrus::analysis::encoding

@@ -2,39 +2,40 @@
 
 #include "encoding_study.hpp"
 
-// Search, final fits, and their sums over the folds.
+// The search and the final fits of each outer fold.
 namespace gyrus::analysis::encoding {
 
 std::vector<engine::Stage> fit_stages(const SharedStudy& study);
 
-/// The rows of a subject's scores: each map's r2, the full model's r, and each band's share.
-struct ScoreRows {
-  explicit ScoreRows(const Study& study)
-      : r(study.maps()), shares{r + 1, r + 1 + std::ssize(study.settings.bands)} {}
+/// The held-out rows of one fold, grouped by the null's blocks where a test needs their errors.
+class FoldParts {
+ public:
+  FoldParts(const Study& study, const Cohort& cohort, Index fold);
 
-  Index r;
-  Range shares;
+  [[nodiscard]] fit::Measures rows(Index model) const;
+
+  fit::Extras extras;
+  Indices blocks;  ///< of each of the extras' parts
+
+ private:
+  const ridge::Problem& problem_;
+  Index fold_;
 };
 
-/// One row of the scores, over all of a subject's voxels, or the group's mean of that.
-Eigen::ArrayXf read_scores(const Study& study, engine::Records& records, Index subject, Index row);
+/// Per model and voxel, the best setting over all batches.
+std::vector<fit::Settings> read_settings(const Study& study, engine::Records& records,
+                                         Index subject, Index fold, Range tile);
 
-/// Blocks x voxels: how much the full model lowers each block's held-out error below that of the
-/// map's reduced model, as a share of the voxel's variance. The group's is the subjects' sum.
-Tile read_gains(const Study& study, engine::Records& records, Index subject, Index map, Range tile);
+/// Measures x voxels, gathered from the batches; NaN for a voxel that is not analysed.
+Matrix read_measures(const Cohort& cohort, engine::Records& records, engine::Address at,
+                     Index model, const fit::Measures& rows);
 
-/// What was chosen and fitted for one tile. Columns are voxels.
-struct Details {
-  using Integers = Eigen::Matrix<std::int32_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-  std::vector<Tile> alphas;          ///< per model; rows are outer folds
-  std::vector<Integers> candidates;  ///< likewise; -1 where a voxel is not analysed
-  Tile band_weights;                 ///< (folds x candidates) x bands, the same for every tile
-  Tile weights;                      ///< the mean over the folds
-  Tile predictions;
+struct FoldRecord {
+  std::vector<double> alphas;
+  Vector band_scales;
   fit::SolverWork work;
 };
 
-Details read_details(const Study& study, engine::Records& records, Index subject, Range tile);
+FoldRecord read_fold_record(const Cohort& cohort, engine::Records& records, engine::Address at);
 
 }  // namespace gyrus::analysis::encoding

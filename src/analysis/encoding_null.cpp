@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "encoding_fits.hpp"
+#include "encoding_scores.hpp"
 #include "gyrus/stats/score_statistic.hpp"
 #include "gyrus/stats/sum_statistic.hpp"
 #include "responses.hpp"

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "encoding_fits.hpp"
 #include "encoding_null.hpp"
+#include "encoding_scores.hpp"
 #include "map_writer.hpp"
 #include "responses.hpp"
 

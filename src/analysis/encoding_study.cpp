@@ -25,6 +25,26 @@ Matrix candidates_of(const config::Settings& settings) {
   return candidates;
 }
 
+/// A decomposition loses a column far smaller than another, which is harmless only if the least
+/// penalty would erase it too. The default penalties always do.
+void check_feature_scales(const config::Settings& settings, const Cohort& cohort) {
+  if (settings.standardize || settings.search.alphas.empty()) return;
+  const Matrix& values = cohort.problem.features.values;
+  const RowVector squares = design::centred_by_rows(values, indices_in({0, values.rows()}), false)
+                                .colwise()
+                                .squaredNorm();
+  Index largest = 0;
+  const double lost = 1e-12 * squares.maxCoeff(&largest);
+  for (Index column = 0; column < squares.size(); ++column) {
+    if (squares[column] >= lost || squares[column] < 1e-3 * settings.search.alphas.front())
+      continue;
+    refuse(
+        "{}: feature {} is over a million times as large as {}; rescale them, or set "
+        "preprocess.standardize = true",
+        settings.file.string(), cohort.column_labels[largest], cohort.column_labels[column]);
+  }
+}
+
 Test make_test(const Cohort& cohort, Indices columns) {
   const stats::Contrast contrast(cohort.problem.features, columns, cohort.sampling);
   return {std::move(columns), contrast.effective_blocks(), contrast.others_rank(), contrast.width(),
@@ -42,6 +62,7 @@ void complete(Cohort& cohort, const config::Settings& settings,
   }
   cohort.column_labels = column_labels(settings, bands);
   problem.features = std::move(bands.features);
+  check_feature_scales(settings, cohort);
   problem.folds = make_folds(settings, first);
   problem.candidates = candidates_of(settings);
   problem.alphas.assign(settings.search.alphas.rbegin(), settings.search.alphas.rend());

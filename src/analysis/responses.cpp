@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gyrus/core/error.hpp"
 #include "gyrus/design/responses.hpp"
 
 namespace gyrus::analysis {
@@ -82,6 +83,22 @@ void put_tile(Records& records, const Address& address, const Tile& tile, const 
   records.put("probes", address, probes);
 }
 
+/// Squares of the responses must stay within single precision.
+void check_scale(const Subject& subject, Range tile, const Tile& values, const Array& offsets) {
+  constexpr float limit = 1e15F;
+  Eigen::RowVectorXf largest = Eigen::RowVectorXf::Zero(values.cols());
+  for (const auto& row : values.rowwise()) largest = largest.cwiseMax(row.cwiseAbs());
+  for (Index voxel = 0; voxel < tile.size(); ++voxel) {
+    if (std::isnan(offsets[voxel]) || (largest[voxel] < limit && largest[voxel] > 1 / limit))
+      continue;
+    refuse(
+        "{}: voxel {} varies by {:.1g}, outside {:g} to {:g}; rescale the responses, or set "
+        "preprocess.standardize = true",
+        subject.files[0].source.file.string(), tile.begin + voxel, largest[voxel], 1 / limit,
+        limit);
+  }
+}
+
 void clean(Records& records, const Subject& subject, const Address& address, bool standardize,
            RawResponses& raw) {
   std::vector<std::unique_ptr<io::ArrayFile>> arrays;
@@ -109,6 +126,7 @@ void clean(Records& records, const Subject& subject, const Address& address, boo
     offsets.segment(at, voxels.size()) = design::clean_responses(
         raw, subject.runs, standardize, values.middleCols(at, voxels.size()));
   }
+  if (!standardize) check_scale(subject, tile, values, offsets);
   put_tile(records, address, values, offsets, subject.voxels);
 }
 

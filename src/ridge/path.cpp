@@ -108,7 +108,8 @@ void Path::make_border_scores(compute::Device& device, const Spectrum& spectrum,
   const Index count = nodes.penalties.size();
   Matrix to_fit(count * border_, rank_);
   Matrix to_held_out(count * border_, 2 * rank_ + border_);
-  Matrix residual_grams(border_ * border_, count);
+  const Index held_out = spectrum.held_out.rows();
+  Matrix residuals(held_out * border_, count);
   for (Index node = 0; node < count; ++node) {
     const double penalty = nodes.penalties[node];
     const Vector minus_kept = -spectrum.kept(penalty);
@@ -119,7 +120,7 @@ void Path::make_border_scores(compute::Device& device, const Spectrum& spectrum,
     rows.leftCols(rank_) = overlap * minus_kept.asDiagonal();
     rows.middleCols(rank_, rank_) = border.coupling().transpose() * minus_kept.asDiagonal();
     rows.rightCols(border_).setIdentity();
-    residual_grams.col(node) = gram(residual).reshaped();
+    residuals.col(node) = residual.reshaped();
   }
   to_fit_ = Buffer(device, to_fit);
   to_held_out_ = Buffer(device, to_held_out);
@@ -132,12 +133,13 @@ void Path::make_border_scores(compute::Device& device, const Spectrum& spectrum,
     const double penalty = points.penalties[point];
     mix_fit.row(point).head(count) = border.scale(penalty) * nodes.weights.row(point);
     const Matrix schur = border.schur(penalty);
-    const Vector residual_gram = residual_grams * nodes.weights.row(point).transpose();
+    // Squared after mixing, since it is tiny where the core nearly spans the border.
+    const Vector residual = residuals * nodes.weights.row(point).transpose();
+    const Matrix squares = gram(Matrix::Map(residual.data(), held_out, border_));
     for (Index i = first_form_[point]; i < first_form_[point + 1]; ++i) {
       const Points::Setting& setting = points.settings[i];
       const Matrix solve =
           border.solution_map(schur, setting.member->border_weights / setting.alpha);
-      const Eigen::Map<const Matrix> squares(residual_gram.data(), border_, border_);
       auto square_term = form.leftCols(border_);
       square_term.noalias() = 2 * weight * solve * (squares * solve);
       square_term.diagonal() /= 2;

@@ -102,6 +102,10 @@ Border::Border(Spectrum& spectrum, bool by_sample, double least_penalty)
   turn_ = normalise * own.vectors * lengths.cwiseInverse().asDiagonal();
   turn_back_ = lengths.asDiagonal() * own.vectors.transpose() * norms.asDiagonal();
   auto used = turn_.rightCols(rank);
+  const Matrix& beyond = by_sample ? remainder_gram_ : spectrum.beyond_core;
+  const Eigensystem left = eigensystem(used.transpose() * beyond * used);
+  const Index spanned = (left.values.array() < 1e-12).count();
+  spanned_gram_ = gram(left.vectors.leftCols(spanned).transpose() * turn_back_.bottomRows(rank));
   const Matrix second = eigensystem(used.transpose() * schur(least_penalty) * used).vectors;
   used = used * second;
   turn_back_.bottomRows(rank) = second.transpose() * turn_back_.bottomRows(rank);
@@ -141,8 +145,8 @@ void Border::turn_held_out(Matrix& basis) const {
 Matrix Border::schur(double penalty) const {
   const Matrix left =
       gram(left_on_axes(penalty).abs().sqrt().matrix().asDiagonal() * spectrum_.coupling);
-  // Below this floor, the rounding of t would decide the border's weights.
-  const Matrix floor = float_precision * scale(penalty) * spectrum_.border_gram;
+  // Where the core spans the border, the rounding of t would decide the weights below this floor.
+  const Matrix floor = float_precision * scale(penalty) * spanned_gram_;
   return remainder_gram_ + floor + (by_sample_ ? 1.0 : -1.0) * left;
 }
 

@@ -56,6 +56,7 @@ class Border {
   const Spectrum& spectrum_;
   bool by_sample_;
   Matrix remainder_gram_;
+  Matrix spanned_gram_;  ///< B'B over the directions that lie within the core's span
   Matrix turn_;
   Matrix turn_back_;
   Matrix fit_turn_;  ///< without the directions in which the training rows are zero

@@ -1,0 +1,159 @@
+#include "encoding_scores.hpp"
+
+#include <algorithm>
+
+#include "encoding_fits.hpp"
+#include "responses.hpp"
+
+namespace gyrus::analysis::encoding {
+namespace {
+
+using engine::Address;
+using engine::Records;
+using engine::Stage;
+using engine::Unit;
+using fit::Measures;
+
+void score(const Study& study, Records& records, const Address& at) {
+  const Cohort& cohort = study.cohort_of(at.subject);
+  const ScoreRows place(study);
+  const Index voxels = at.voxels.size();
+  Matrix scores = Matrix::Zero(place.shares.end, voxels);
+  RowVector total = RowVector::Zero(voxels);
+  std::vector<Matrix> errors(
+      study.maps(),
+      Matrix::Zero(cohort.needs_gains() ? cohort.sampling.blocks.count() : 0, voxels));
+  for (Index fold = 0; fold < cohort.folds(); ++fold) {
+    const FoldParts parts(study, cohort, fold);
+    for (Index model = 0; model < study.maps(); ++model) {
+      const Measures rows = parts.rows(model);
+      const Matrix measures =
+          read_measures(cohort, records, {at.subject, fold, 0, at.voxels}, model, rows);
+      scores.row(model) += measures.row(Measures::explained);
+      errors[model](parts.blocks, Eigen::all) +=
+          measures.middleRows(rows.part_errors.begin, rows.part_errors.size());
+      if (model > 0) continue;
+      total += measures.row(Measures::total);
+      scores.row(place.r) += measures.row(Measures::correlation);
+      scores.bottomRows(rows.shares.size()) +=
+          measures.middleRows(rows.shares.begin, rows.shares.size());
+    }
+  }
+  for (Index map = 1; map < study.maps(); ++map) {
+    scores.row(map) = scores.row(0) - scores.row(map);
+    if (!cohort.needs_gains() || !cohort.tests[map].needs_gain) continue;
+    const Eigen::ArrayXXd gains = (errors[map] - errors[0]).array().rowwise() / total.array();
+    records.put("gains", {.subject = at.subject, .part = map, .voxels = at.voxels},
+                Tile(gains.isFinite().select(gains, 0).cast<float>()));
+  }
+  const RowVector r = scores.row(place.r) / static_cast<double>(cohort.folds());
+  scores.array().rowwise() /= total.array();
+  scores.row(place.r) = r;
+  records.put("scores", at, Tile(scores.cast<float>()));
+}
+
+}  // namespace
+
+Stage score_stage(const SharedStudy& study) {
+  Stage scoring{.name = "score", .start = [study](Records& records) {
+                  return [&, study](const Unit& unit) { score(*study, records, unit.address); };
+                }};
+  for (Index subject = 0; subject < study->group(); ++subject) {
+    const Cohort& cohort = study->cohort_of(subject);
+    const auto rows = static_cast<double>(FoldParts(*study, cohort, 0).rows(0).rows());
+    for (const Range tile : study->subjects[subject].tiles) {
+      const auto voxels = static_cast<double>(tile.size());
+      const auto fits = static_cast<double>(cohort.folds() * study->maps());
+      scoring.units.push_back(
+          {.address = {.subject = subject, .voxels = tile},
+           .cost =
+               fits * (5e5 * static_cast<double>(cohort.plan.batches.size()) + 500 * rows * voxels),
+           .strands = study->strands_after_search(subject, tile)});
+      const double blocks =
+          cohort.needs_gains() ? static_cast<double>(cohort.sampling.blocks.count()) : 0;
+      scoring.bytes =
+          std::max(scoring.bytes,
+                   voxels * (12 * rows + 8 * static_cast<double>(study->maps()) * (blocks + 2)));
+    }
+  }
+  return scoring;
+}
+
+Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row) {
+  const Subject& shape = study.shape_of(subject);
+  Eigen::ArrayXf scores(shape.voxels);
+  if (subject != study.group()) {
+    for (const Range tile : shape.tiles) {
+      records.read("scores", {.subject = subject, .voxels = tile},
+                   scores.segment(tile.begin, tile.size()), row * tile.size());
+    }
+    return scores;
+  }
+  Array sum = Array::Zero(shape.voxels);
+  Array count = sum;
+  for (Index each = 0; each < study.group(); ++each) {
+    scores = read_scores(study, records, each, row);
+    sum += scores.isNaN().select(0, scores).cast<double>();
+    count += (!scores.isNaN()).cast<double>();
+  }
+  return (sum / count).cast<float>();
+}
+
+Tile read_gains(const Study& study, Records& records, Index subject, Index map, Range tile) {
+  Tile sum = Tile::Zero(study.cohort_of(subject).sampling.blocks.count(), tile.size());
+  Tile gains = sum;
+  for (const Index each :
+       indices_in(subject == study.group() ? Range{0, subject} : Range{subject, subject + 1})) {
+    records.read("gains", {.subject = each, .part = map, .voxels = tile}, gains);
+    sum += gains;
+  }
+  return sum;
+}
+
+Details read_details(const Study& study, Records& records, Index subject, Range tile) {
+  const Cohort& cohort = study.cohort_of(subject);
+  const ridge::Problem& problem = cohort.problem;
+  const config::Output& wanted = study.settings.output;
+  const Index candidates = problem.candidates.rows();
+  Details details{
+      {std::size_t(study.maps()), Tile::Constant(cohort.folds(), tile.size(), NAN)},
+      {std::size_t(study.maps()), Details::Integers::Constant(cohort.folds(), tile.size(), -1)},
+      Tile(cohort.folds() * candidates, problem.candidates.cols()),
+      Tile::Zero(wanted.weights ? problem.features.values.cols() : 0, tile.size()),
+      Tile(wanted.predictions ? problem.features.values.rows() : 0, tile.size())};
+  for (Index fold = 0; fold < cohort.folds(); ++fold) {
+    const Address at{subject, fold, 0, tile};
+    const auto [alphas, scales, work] = read_fold_record(cohort, records, at);
+    details.work += work;
+    details.band_weights.middleRows(fold * candidates, candidates) =
+        (problem.candidates * scales.cwiseAbs2().asDiagonal()).cast<float>();
+
+    const std::vector<fit::Settings> settings = read_settings(study, records, subject, fold, tile);
+    for (Index model = 0; model < study.maps(); ++model) {
+      for (Index voxel = 0; voxel < tile.size(); ++voxel) {
+        const Index setting = settings[model][voxel];
+        if (setting < 0) continue;
+        details.alphas[model](fold, voxel) =
+            static_cast<float>(alphas[setting % std::ssize(alphas)]);
+        details.candidates[model](fold, voxel) =
+            static_cast<std::int32_t>(setting / std::ssize(alphas));
+      }
+    }
+
+    if (wanted.weights || wanted.predictions) {
+      const Measures rows = FoldParts(study, cohort, fold).rows(0);
+      const Matrix measures = read_measures(cohort, records, at, 0, rows);
+      details.weights += (measures.middleRows(rows.weights.begin, rows.weights.size()) /
+                          static_cast<double>(cohort.folds()))
+                             .cast<float>();
+      const Index first = wanted.predictions ? problem.folds[fold].outer.held_out.front() : 0;
+      details.predictions.middleRows(first, rows.predictions.size()) =
+          (measures.bottomRows(rows.predictions.size()).rowwise() +
+           read_offsets(records, subject, tile).matrix().transpose())
+              .cast<float>();
+    }
+  }
+  return details;
+}
+
+}  // namespace gyrus::analysis::encoding
