@@ -144,14 +144,31 @@ def power(rng: Generator, count: int) -> list[Row]:
     ]
 
 
-def trials(rng: Generator, count: int, stimuli: int, repeats: int) -> list[Row]:
+def trials(
+    rng: Generator, count: int, stimuli: int, repeats: int, labels: bool = False
+) -> list[Row]:
     def one() -> DataSet:
         shown = np.concatenate([rng.permutation(stimuli) for _ in range(repeats)])
         y = series(rng, stimuli, VOXELS)[shown] + series(rng, len(shown), VOXELS)
-        return y, {"tested": series(rng, stimuli, 3)[shown]}
+        x = np.sign(series(rng, stimuli, 12)) if labels else series(rng, stimuli, 3)
+        return y, {"tested": x[shown]}
 
     results = analyse_apart(rng, (one() for _ in range(count)), data={"runs": [stimuli] * repeats})
-    return [row(f"Trials, {stimuli} stimuli x {repeats}", results, "full")]
+    name = f"Trials, {stimuli} stimuli x {repeats}{', on-or-off labels' if labels else ''}"
+    return [row(name, results, "full")]
+
+
+def drift(rng: Generator, count: int, cosines: int) -> list[Row]:
+    """Half of the noise, and the tested feature, change over minutes."""
+    slow = np.cos(np.pi * np.outer(np.arange(400) + 0.5, np.arange(1, cosines + 1)) / 400)
+
+    def one() -> DataSet:
+        y = series(rng, 400, VOXELS, 0.4) + series(rng, 400, VOXELS, 0.99)
+        others = np.hstack([series(rng, 400, 3, 0.8), slow])
+        return y, {"others": others, "tested": series(rng, 400, 1, 0.99)}
+
+    name = f"Drift and a slow feature, {f'{cosines} cosines' if cosines else 'unfiltered'}"
+    return [row(name, analyse_apart(rng, (one() for _ in range(count))))]
 
 
 def wide(rng: Generator, count: int, correlation: float, factors: int) -> list[Row]:
@@ -202,6 +219,9 @@ SCENARIOS: dict[str, tuple[Callable[[Generator, int], list[Row]], int]] = {
     "trials-12x6": (partial(trials, stimuli=12, repeats=6), 400),
     "trials-24x6": (partial(trials, stimuli=24, repeats=6), 400),
     "trials-60x1": (partial(trials, stimuli=60, repeats=1), 400),
+    "trials-labels": (partial(trials, stimuli=40, repeats=5, labels=True), 400),
+    "drift-unfiltered": (partial(drift, cosines=0), 100),
+    "drift-cosines": (partial(drift, cosines=9), 400),
     "wide-unrelated": (partial(wide, correlation=0, factors=0), 75),
     "wide-factors": (partial(wide, correlation=0.8, factors=30), 75),
     "wide-independent": (partial(wide, correlation=0.8, factors=0), 50),

@@ -22,6 +22,7 @@ def assert_calibrated(row):
         ("trials-12x6", 0.1),
         ("trials-24x6", 0.1),
         ("trials-60x1", 0.1),
+        ("trials-labels", 0.1),
     ],
 )
 def test_false_positives(scenario, scale):

@@ -53,6 +53,7 @@ def designs(rng):
         "rank-deficient and dual": ({"a": mixtures(rng, narrow, 200), "b": wide[:, :2]}, {}),
         "column in two bands": ({"a": wide[:, :30], "b": wide[:, 29:32], "c": wide[:, 31:32]}, {}),
         "band within another": ({"a": wide[:, :30], "b": mixtures(rng, wide[:, :30], 3)}, {}),
+        "band rounded from another": ({"a": narrow, "b": np.round(narrow[:, :2], 2)}, {}),
         "repeated rows": ({"a": np.tile(wide[:20], (6, 1)), "b": narrow[:, :2]}, {}),
         "label off in whole folds": (
             {"a": wide[:, :25], "b": rare_label(120, (5, 15)), "c": rare_label(120, (35, 48))},
