@@ -35,6 +35,7 @@ Attempt read_attempt(const std::filesystem::path& log) {
       attempt.error = line.substr(from_gyrus.size());
       has_own_error = true;
     } else if (const auto at = line.find("CANCELLED AT"); at != std::string::npos) {
+      if (boost::contains(line, "REQUEUE")) continue;
       attempt.by_slurm = boost::trim_right_copy_if(line.substr(at), boost::is_any_of(" *"));
     } else if (boost::contains(line, "oom-kill") || boost::contains(line, "oom_kill")) {
       attempt.by_slurm = "out of memory";
@@ -71,7 +72,8 @@ TaskState state_of(const QueueEntry* entry, const std::filesystem::path& log, bo
                          attempt.ending.starts_with("failed");
   if (!queue_known && !has_ended) return {"unknown", attempt.started ? "it has started" : ""};
   if (!attempt.started) return {"cancelled", "before it started, or since a job before it failed"};
-  const bool slurm_says_more = entry != nullptr && entry->state != "FAILED";
+  const bool slurm_says_more =
+      entry != nullptr && entry->state != "FAILED" && attempt.by_slurm.empty();
   return {"failed", fmt::format("{}{}; see {}", slurm_says_more ? entry->state + ": " : "",
                                 cause_of(attempt), log.string())};
 }

@@ -81,8 +81,10 @@ def test_a_signal_before_any_work_has_an_exit_code_of_its_own(config, tmp_path):
         process = start("run", config, "--out", tmp_path, "--ranks", 1)
         descriptors = f"/proc/{process.pid}/fd"
         wait_for(
-            lambda: lock.name
-            in subprocess.run(["ls", "-l", descriptors], capture_output=True, text=True).stdout
+            lambda: (
+                lock.name
+                in subprocess.run(["ls", "-l", descriptors], capture_output=True, text=True).stdout
+            )
         )
         process.send_signal(signal.SIGUSR1)
     assert "with 0 more units saved" in process.communicate()[1]

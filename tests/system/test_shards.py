@@ -16,7 +16,9 @@ def config(tmp_path_factory):
 
 def run_shards(config, out, shards, count, *options, ranks=1):
     for shard in shards:
-        gyrus("run", config, "--out", out, "--shard", f"{shard}/{count}", "--ranks", ranks, *options)
+        gyrus(
+            "run", config, "--out", out, "--shard", f"{shard}/{count}", "--ranks", ranks, *options
+        )
 
 
 def assert_merges_to_whole(config, out):
