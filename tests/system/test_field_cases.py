@@ -36,8 +36,20 @@ def test_offsets_and_units_change_no_score(tmp_path, rng, standardize, width):
     assert_same_maps(maps("plus a million", y + 1e6, a=bands["a"] + 1e6), plain)
     assert_same_maps(maps("times 1000", y, a=1000 * bands["a"], b=bands["b"] / 1000), plain)
     # Magnetic fields in tesla, say, whose squares are near the end of single precision.
-    assert_same_maps(maps("tiny", y * 1e-15), plain)
-    assert_same_maps(maps("huge", y * 1e15), plain)
+    assert_same_maps(maps("tiny", y * 1e-14), plain)
+    assert_same_maps(maps("huge", y * 1e14), plain)
+
+
+@pytest.mark.parametrize(
+    ("of_responses", "of_features"), [(1e-22, 1), (1e25, 1), (1, np.logspace(0, 7, 10))]
+)
+def test_scales_that_would_lose_the_answer_are_refused(tmp_path, rng, of_responses, of_features):
+    y, x = of_responses * series(rng, 160, 5), of_features * series(rng, 160, 10)
+    search = {"alphas": [0.1, 100]}
+    config = write_study(tmp_path, y, {"a": x}, preprocess={"standardize": False}, search=search)
+    assert (
+        "standardize" in gyrus("run", config, "--out", tmp_path / "out", ranks=3, status=2).stderr
+    )
 
 
 @pytest.mark.parametrize("width", [20, 200])
