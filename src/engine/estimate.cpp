@@ -13,14 +13,19 @@ namespace gyrus::engine {
 
 double bytes_per_rank(const Job& job) {
   constexpr double libraries = 64 * 0x1p20;
-  constexpr double per_unit = 600;  // the unit, and its entries in the journal's index
-  double stage = job.publication.bytes;
-  double units = 0;
+  constexpr double per_unit = 600;      // the job's copy, the pending one, and its receipt
+  constexpr double per_record = 250;    // in the journal's index, and as ranks exchange it
+  constexpr double per_dataset = 1500;  // in the layout's copies and in HDF5's cache
+  const Publication& publication = job.publication;
+  double stage = publication.bytes;
+  double lists = (per_unit + per_record) * static_cast<double>(publication.units.size()) +
+                 per_dataset * static_cast<double>(publication.layout.datasets.size());
   for (const Stage& each : job.stages) {
     stage = std::max(stage, each.bytes);
-    units += static_cast<double>(each.units.size());
+    lists += (per_unit + per_record * static_cast<double>(each.records_per_unit)) *
+             static_cast<double>(each.units.size());
   }
-  return libraries + job.bytes + stage + per_unit * units;
+  return libraries + job.bytes + stage + lists;
 }
 
 void check_memory(const World& world, const Job& job, std::optional<double> memory,

@@ -27,6 +27,8 @@ struct Stage {
   bool checks_input = false;
   /// Neighbouring shards need the same units, so `submit` runs it once before the array.
   bool prepares = false;
+  /// That a unit puts. Every rank keeps an index of them all.
+  Index records_per_unit = 3;
 };
 
 /// Where the last stage writes.
