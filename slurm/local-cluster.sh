@@ -54,7 +54,7 @@ launch() {
 write_configuration() {
   cat <<END
 ClusterName=gyrus
-SlurmctldHost=$(hostname -s)(127.0.0.1)
+SlurmctldHost=$(hostname -s)($address)
 SlurmctldPort=$(free_port 0)
 SlurmdPort=$(free_port 1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -76,7 +76,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 KillWait=5
 # The node claims these sizes whatever the machine has, so that several tasks run at once.
 SlurmdParameters=config_overrides
-NodeName=local NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=8 RealMemory=32768
+NodeName=local NodeHostname=$(hostname -s) NodeAddr=$address CPUs=8 RealMemory=32768
 PartitionName=local Nodes=local Default=YES State=UP
 END
   printf '%s\n' "$@"
@@ -102,6 +102,9 @@ start() {
     command -v $daemon >/dev/null || die "$daemon is missing; install slurm-wlm and munge"
     has_ended $daemon || die "$folder: this cluster is already running"
   done
+  # Told not to listen everywhere, Slurm listens on the address of the host's name.
+  address=$(getent ahostsv4 "$(hostname)" | awk 'NR == 1 { print $1 }') || true
+  [[ $address == 127.* ]] || die "$(hostname) must resolve to a loopback address; see /etc/hosts"
   mkdir -p "$folder"/{state,spool}
   (umask 077 && head -c 128 /dev/urandom >"$folder/munge.key")
   write_configuration "$@" >"$SLURM_CONF"

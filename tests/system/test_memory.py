@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness import command, environment, gyrus
 from studies import simulate
 

@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from harness import GYRUS, ROOT, assert_identical, command, environment, gyrus, read_results, run
 from studies import journals, simulate, start, units_done, wait_for
 

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from harness import assert_identical, gyrus, read_datasets, read_results, run
 from studies import journals, published_files, simulate, start, units_done
 

@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
+
 from harness import GYRUS, ROOT, assert_identical, gyrus, read_results, run, toml
 from studies import simulate, wait_for
 
@@ -28,6 +30,8 @@ function slurm_job_modify() return slurm.SUCCESS end
 def cluster():
     if not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin"):
         pytest.skip("slurm-wlm is not installed")
+    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+        pytest.skip("Slurm would listen on this host's address, which is not loopback")
     script = ROOT / "slurm/local-cluster.sh"
     settings = ["MaxArraySize=3", "MinJobAge=2", "JobSubmitPlugins=lua"]
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
