@@ -2,6 +2,7 @@ import zlib
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 pytest.register_assert_rewrite("harness", "oracle")
 
@@ -11,6 +12,11 @@ import harness  # noqa: E402
 def pytest_sessionstart():
     if not harness.GYRUS.is_file():
         pytest.exit(f"{harness.GYRUS} is missing: run tests/run.sh, or set GYRUS", returncode=1)
+
+
+def pytest_collection_finish():
+    # The oracles' matrices are small, and idle BLAS threads spin on the cores that the ranks need.
+    threadpool_limits(1)
 
 
 @pytest.fixture

@@ -143,5 +143,5 @@ def test_the_example_config_and_the_reference_show_every_key():
     config = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", example))
     tables = [*config["band"], *(table for table in config.values() if isinstance(table, dict))]
     assert read <= set(config).union(*tables)
-    quoted = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/config.md").read_text()))
+    quoted = " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/config.md").read_text()))
     assert read <= set(re.findall(r"\w+", quoted))
