@@ -10,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+
 import peer
 from workloads import CANDIDATES, FOLDS, SHAPES, Workload
 

@@ -16,6 +16,7 @@ from himalaya.kernel_ridge import (
 from himalaya.ridge import solve_group_ridge_random_search
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold
+
 from workloads import ALPHAS, CANDIDATES, FOLDS, Workload
 
 

@@ -32,7 +32,7 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
 
 std::vector<std::string> versions(const compute::Device& device) {
   return {
-      "gyrus " GYRUS_VERSION,
+      std::string("gyrus ") + GYRUS_VERSION,
       "device " + device.description(),
       "BLAS " + blas_description(),
       "MPI " + engine::mpi_version(),

@@ -77,9 +77,13 @@ std::vector<std::string> describe(const Study& study) {
           problem.folds[0].inner.size(), gap_for(settings, settings.cv.outer))};
   if (settings.draws > 0) {
     notes.push_back(fmt::format(
-        "Null: {} {} sign flips of {} blocks; the smallest possible p is {:.3g}",
+        "Null: {} {} sign flips of {} blocks{}; the smallest possible p is {:.3g}",
         cohort.flips.exhaustive() ? "all" : "a random", cohort.flips.count(),
-        cohort.sampling.blocks.count(), 1 / static_cast<double>(cohort.flips.count() + 1)));
+        cohort.sampling.blocks.count(),
+        settings.data.tr
+            ? ""
+            : fmt::format(" ({} distinct stimuli)", cohort.sampling.blocks.distinct_samples),
+        1 / static_cast<double>(cohort.flips.count() + 1)));
   }
   for (const Cohort& each : study.cohorts)
     std::ranges::copy(test_notes(study, each), std::back_inserter(notes));

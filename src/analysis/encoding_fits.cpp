@@ -175,6 +175,7 @@ std::vector<Stage> fit_stages(const SharedStudy& study) {
                         8 * static_cast<double>(rows * study->subjects[subject].tiles[0].size()));
   }
   fitting.bytes += measures;
+  fitting.records_per_unit = study->maps() + 3;
   return {searching, fitting};
 }
 

@@ -104,7 +104,7 @@ struct NullCost {
     per_voxel = samples * (100 + 2 * others + 2.2 * width) + 3 * per_draw * std::min(width, blocks);
     setup = 1e8 + samples * (1e6 + 30 * (others * (others + 200) + width * (width + others))) +
             22 * width * width * width + 2e4 * others * others;
-    bytes = tile_bytes(shape) + 4 * per_draw * (voxels + 1000) + 2 * cohort.feature_bytes() +
+    bytes = tile_bytes(shape) + 4 * per_draw * (voxels + 1000) + 5 * cohort.feature_bytes() +
             8 * samples * (1200 + 6 * others + 8 * width) + 4 * 192 * blocks * width;
   }
 

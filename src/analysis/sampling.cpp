@@ -26,23 +26,23 @@ Indices number_distinct(const std::vector<Key>& keys) {
   return numbered;
 }
 
-bool has_graded_column(const Matrix& features) {
-  for (const auto& column : features.colwise()) {
-    const auto values = column.array();
-    if ((values != values.minCoeff() && values != values.maxCoeff()).any()) return true;
-  }
-  return false;
+/// Every column is on or off, and no two are on at once.
+bool are_indicators(const Matrix& features) {
+  const Matrix above = features.rowwise() - features.colwise().minCoeff();
+  const Matrix below = features.rowwise() - features.colwise().maxCoeff();
+  return (above.array() == 0 || below.array() == 0).all() &&
+         ((above.array() > 0).rowwise().count() <= 1).all();
 }
 
 /// Trials with the same features are repeats of a stimulus, unless the features only name
-/// conditions: then they are few or all on-or-off, and each trial stands alone.
+/// conditions: then the rows are few, or each has an indicator of its own.
 Indices infer_stimuli(const Matrix& features) {
   std::vector<std::vector<double>> rows;
   for (const auto& row : features.rowwise()) rows.emplace_back(row.begin(), row.end());
   const Indices stimuli = number_distinct(rows);
-  const bool repeats =
-      std::ranges::max(stimuli) + 1 >= fewest_stimuli && has_graded_column(features);
-  return repeats ? stimuli : indices_in({0, features.rows()});
+  const bool conditions =
+      std::ranges::max(stimuli) + 1 < fewest_stimuli || are_indicators(features);
+  return conditions ? indices_in({0, features.rows()}) : stimuli;
 }
 
 }  // namespace

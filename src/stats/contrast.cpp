@@ -2,37 +2,16 @@
 
 #include <algorithm>
 
+#include "drift.hpp"
 #include "gyrus/core/linalg.hpp"
 #include "gyrus/core/random.hpp"
+#include "subspace.hpp"
 
 namespace gyrus::stats {
 namespace {
 
-/// A part smaller than this share of the variance is rounding, that of float32 files included.
-constexpr double negligible_share = 1e-11;
 /// The blur, in seconds, that stands for the sluggishness of the BOLD signal.
 constexpr double bold_blur = 2.2;
-
-void append_columns(Matrix& to, const MatrixRef& more) {
-  to.conservativeResize(more.rows(), to.cols() + more.cols());
-  to.rightCols(more.cols()) = more;
-}
-
-/// Twice, since once leaves too much of a column that lies almost within the basis.
-Matrix without(const Matrix& basis, Matrix x) {
-  for (int pass = 0; pass < 2; ++pass) x -= basis * (basis.transpose() * x);
-  return x;
-}
-
-/// Orthonormal axes, strongest last, of what `x` adds to `basis`.
-Matrix added_axes(const Matrix& basis, const Matrix& x, Index most) {
-  const Eigensystem axes = principal_axes(without(basis, x));
-  const double floor = negligible_share * x.squaredNorm() / static_cast<double>(x.cols());
-  const Index rank = std::min(most, (axes.values.array() > floor).count());
-  // Weak axes come out of a Gram matrix slightly askew.
-  const Matrix rough = without(basis, axes.vectors.rightCols(rank));
-  return solve_lower(cholesky(gram(rough)), rough.transpose()).transpose();
-}
 
 Matrix run_intercepts(const Sampling& sampling) {
   Matrix intercepts = Matrix::Zero(sampling.runs.back().end, std::ssize(sampling.runs));
@@ -54,6 +33,31 @@ Matrix inflate(const Matrix& own, const Matrix& basis, const Blocks& blocks) {
         rows + leverage.vectors * (gain.asDiagonal() * (leverage.vectors.transpose() * rows));
   }
   return inflated;
+}
+
+WhitenedContrast whitened(const Matrix& others, const Matrix& own, Autoregression noise,
+                          const Sampling& sampling) {
+  WhitenedContrast result{Whitener(noise, sampling.runs)};
+  const Matrix factor = cholesky(gram(result.whitener.apply(others)));
+  result.others_unwhitened = solve_lower(factor, others.transpose()).transpose();
+  result.others = result.whitener.apply(result.others_unwhitened);
+
+  // Whitening weighs fast changes most, which BOLD cannot follow: so test a blurred copy too.
+  Matrix copies(own.rows(), 0);
+  const auto add_copy = [&](const Matrix& x) {
+    Matrix white = result.whitener.apply(x);
+    white -= result.others * (result.others.transpose() * white);
+    append_columns(copies, white / white.norm());
+  };
+  add_copy(own);
+  if (sampling.tr) add_copy(blur(own, bold_blur / *sampling.tr, sampling.runs));
+
+  const Eigensystem axes = principal_axes(copies);
+  const double mean = axes.values.sum() / static_cast<double>(copies.cols());
+  result.own = axes.vectors *
+               (axes.values.array() / (axes.values.array() + mean)).sqrt().matrix().asDiagonal();
+  result.inflated = inflate(result.own, result.others, sampling.blocks);
+  return result;
 }
 
 }  // namespace
@@ -117,7 +121,8 @@ double Contrast::effective_blocks() const {
     for (double& weight : mixtures.reshaped()) weight = random.normal();
     own = own * mixtures;
   }
-  const WhitenedContrast typical = whitened(own, {.first = sampling_.tr ? 0.4 : 0});
+  const WhitenedContrast typical =
+      whitened(others_, own, {.first = sampling_.tr ? 0.4 : 0}, sampling_);
   Vector mass(sampling_.blocks.count());
   for (Index i = 0; i < mass.size(); ++i) {
     const Range block = sampling_.blocks.ranges[i];
@@ -127,32 +132,10 @@ double Contrast::effective_blocks() const {
 }
 
 WhitenedContrast Contrast::for_subject(const Matrix& probes) const {
-  return whitened(
-      own_, sampling_.tr ? fit_autoregression(others_, probes, sampling_.runs) : Autoregression{});
-}
-
-WhitenedContrast Contrast::whitened(const Matrix& own, Autoregression noise) const {
-  WhitenedContrast result{Whitener(noise, sampling_.runs)};
-  const Matrix factor = cholesky(gram(result.whitener.apply(others_)));
-  result.others_unwhitened = solve_lower(factor, others_.transpose()).transpose();
-  result.others = result.whitener.apply(result.others_unwhitened);
-
-  // Whitening weighs fast changes most, which BOLD cannot follow: so test a blurred copy too.
-  Matrix copies(own.rows(), 0);
-  const auto add_copy = [&](const Matrix& x) {
-    Matrix white = result.whitener.apply(x);
-    white -= result.others * (result.others.transpose() * white);
-    append_columns(copies, white / white.norm());
-  };
-  add_copy(own);
-  if (sampling_.tr) add_copy(blur(own, bold_blur / *sampling_.tr, sampling_.runs));
-
-  const Eigensystem axes = principal_axes(copies);
-  const double mean = axes.values.sum() / static_cast<double>(copies.cols());
-  result.own = axes.vectors *
-               (axes.values.array() / (axes.values.array() + mean)).sqrt().matrix().asDiagonal();
-  result.inflated = inflate(result.own, result.others, sampling_.blocks);
-  return result;
+  if (!sampling_.tr || probes.cols() == 0) return whitened(others_, own_, {}, sampling_);
+  const NoiseModel model = fit_noise(others_, own_, probes, sampling_);
+  const Matrix drift = model.basis.rightCols(model.basis.cols() - others_.cols());
+  return whitened(model.basis, without(drift, own_), model.noise, sampling_);
 }
 
 }  // namespace gyrus::stats

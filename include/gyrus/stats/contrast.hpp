@@ -41,11 +41,10 @@ class Contrast {
   [[nodiscard]] double effective_blocks() const;
 
   /// `probes` is samples x some voxels, from which the noise of a time series is estimated.
+  /// Drift that an AR(2) cannot whiten joins the others, as cosines.
   [[nodiscard]] WhitenedContrast for_subject(const Matrix& probes) const;
 
  private:
-  [[nodiscard]] WhitenedContrast whitened(const Matrix& own, Autoregression noise) const;
-
   const Sampling& sampling_;
   Matrix others_;
   Matrix own_;
