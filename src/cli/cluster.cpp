@@ -47,9 +47,11 @@ ExitCode status(const Arguments& arguments) {
     const engine::Survey surveyed = engine::survey(world, job, out, engine::Trust::receipts);
     if (!world.is_root()) return;
     if (surveyed.finished) return fmt::print("{}", finished);
-    fmt::print("{}Unfinished, and {}.\n",
+    const char* activity = surveyed.in_use == false ? ", and not running now" : "";
+    if (surveyed.in_use == true || tasks.running_ranks > 0) activity = ", and running";
+    fmt::print("{}Unfinished{}.\n",
                describe_progress(job, surveyed, std::max(surveyed.ranks, tasks.running_ranks)),
-               surveyed.in_use || tasks.running_ranks > 0 ? "running" : "not running now");
+               activity);
   });
 }
 

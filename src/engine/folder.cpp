@@ -65,9 +65,10 @@ Lock Folder::lock(Access access) {
   refuse("{}: another gyrus run is using this folder", path_.string());
 }
 
-bool Folder::in_use() const {
-  return fs::exists(lock_file()) &&
-         File(lock_file(), O_RDONLY).try_lock(Access::exclusive) == Lock::busy;
+std::optional<bool> Folder::in_use() const {
+  if (!fs::exists(lock_file())) return false;
+  const Lock state = File(lock_file(), O_RDONLY).try_lock(Access::exclusive);
+  return state == Lock::unsupported ? std::nullopt : std::optional(state == Lock::busy);
 }
 
 void Folder::refuse_if_changed(const Comparison& comparison, const char* holds) const {

@@ -29,7 +29,8 @@ class Folder {
   [[nodiscard]] bool holds_results_of(const Study& study, const Identity& identity) const;
   /// Refuses the work of another study, and files that a run would overwrite or remove.
   void refuse_other_work(const Study& study, const Identity& identity) const;
-  [[nodiscard]] bool in_use() const;
+  /// Unknown where the file system has no locks.
+  [[nodiscard]] std::optional<bool> in_use() const;
 
   /// Takes the folder for `study`, or refuses if it holds another one or is in use. Shards share
   /// a folder; a run that will publish needs it alone. Returns false if the study is finished.

@@ -12,6 +12,7 @@ namespace {
 using config::Value;
 
 constexpr Index most_items = 1000;
+constexpr std::size_t longest_word = 4096;  // std::regex recurses for each letter
 constexpr Index most_count = 1'000'000;
 
 /// Of a key that holds a string or a list of them, each of which must match `pattern`.
@@ -20,7 +21,8 @@ Words read_words(const Value& list, const char* pattern, const char* expected) {
   for (const Value& item : list.items(most_items)) {
     const std::optional<std::string> word = item.text();
     if (!word) continue;
-    if (!std::regex_match(*word, std::regex(pattern))) item.must_be(expected);
+    if (word->size() > longest_word || !std::regex_match(*word, std::regex(pattern)))
+      item.must_be(expected);
     words.push_back(*word);
   }
   return words;

@@ -30,8 +30,8 @@ function slurm_job_modify() return slurm.SUCCESS end
 def cluster():
     if not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin"):
         pytest.skip("slurm-wlm is not installed")
-    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
-        pytest.skip("Slurm would listen on this host's address, which is not loopback")
+    if socket.gethostbyname(socket.gethostname()) != "127.0.0.1":
+        pytest.skip("srun works on loopback only if the host's name resolves to 127.0.0.1")
     script = ROOT / "slurm/local-cluster.sh"
     settings = ["MaxArraySize=3", "MinJobAge=2", "JobSubmitPlugins=lua"]
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:

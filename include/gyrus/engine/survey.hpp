@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "gyrus/engine/job.hpp"
@@ -17,7 +18,7 @@ using StageUnits = std::vector<std::vector<Unit>>;
 /// How far a job has come in a folder.
 struct Survey {
   bool finished = false;
-  bool in_use = false;  ///< a run holds the folder's lock
+  std::optional<bool> in_use;  ///< unknown where the file system has no locks
   StageUnits pending;
   double rate = 1;  ///< a rank's cost per second: that of the units done, or else of this host
   Index ranks = 1;  ///< of the widest run so far
