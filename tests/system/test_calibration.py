@@ -23,6 +23,7 @@ def assert_calibrated(row):
         ("trials-24x6", 0.1),
         ("trials-60x1", 0.1),
         ("trials-labels", 0.1),
+        ("drift-unfiltered", 0.5),
     ],
 )
 def test_false_positives(scenario, scale):

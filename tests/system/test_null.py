@@ -67,7 +67,8 @@ def test_few_stimuli_are_enumerated_with_their_repeats(tmp_path, rng, items):
     log = gyrus("run", config, "--out", tmp_path / "out", ranks=2).stderr
     results = read_results(tmp_path / "out")
 
-    assert "all 4095 sign flips of 13 blocks; the smallest possible p is 0.000244" in log
+    assert "all 4095 sign flips of 13 blocks (13 distinct stimuli)" in log
+    assert "the smallest possible p is 0.000244" in log
     observed, drawn = flip_test(per_run(y, [26, 26]), [x], [], [26, 26], stimulus_of, all_flips(13))
     maxima = drawn.max(1, keepdims=True)
     assert_close(results["subjects/1/full/statistic"], observed)
