@@ -10,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 import peer
 from workloads import CANDIDATES, FOLDS, SHAPES, Workload
@@ -34,12 +35,16 @@ def run_gyrus(config: Path, *options: str, ranks: int | None = None) -> float:
 def agreement(workload: Workload, setup: peer.Setup, timed: Path, device: str) -> str:
     """On the first outer fold: the timed run's choices, and the r2 of a run that predicts."""
     full = workload.models()[0]
-    theirs = peer.fit(workload, setup, full, CANDIDATES, CHECKED_VOXELS, predict=True)
-    with h5py.File(timed.parent / "results/results.h5") as results:
-        alpha = results["subjects/1/full/alpha"][0, :CHECKED_VOXELS]
-        candidate = results["subjects/1/full/candidate"][0, :CHECKED_VOXELS]
-    weights = workload.candidates[candidate].T / alpha
-    same = (abs(np.exp(theirs.log_weights) - weights) <= 1e-3 * weights.max(0)).all(0)
+    theirs = peer.fit(
+        workload, setup, full, CANDIDATES, CHECKED_VOXELS, predict=True, precision=np.float64
+    )
+
+    def chose_alike(config: Path) -> NDArray[np.bool_]:
+        with h5py.File(config.parent / "results/results.h5") as results:
+            alpha = results["subjects/1/full/alpha"][0, :CHECKED_VOXELS]
+            candidate = results["subjects/1/full/candidate"][0, :CHECKED_VOXELS]
+        weights = workload.candidates[candidate].T / alpha
+        return np.asarray(np.isclose(np.exp(theirs.log_weights), weights, 1e-3, 1e-30).all(0))
 
     config = workload.write(timed.parent / "few", CHECKED_VOXELS)
     run_gyrus(config, "--device", device, "--set", "output.predictions=true", "--set", "unique={}")
@@ -49,7 +54,8 @@ def agreement(workload: Workload, setup: peer.Setup, timed: Path, device: str) -
     y = workload.responses[:, :CHECKED_VOXELS].astype(float)
     total = ((y[:held_out] - y[held_out:].mean(0)) ** 2).sum(0)
     errors = [((y[:held_out] - each) ** 2).sum(0) / total for each in (ours, theirs.predictions)]
-    return f"{same.sum()} of {CHECKED_VOXELS} | {abs(errors[0] - errors[1])[same].max():.0e}"
+    gap = abs(errors[0] - errors[1])[chose_alike(config)].max()
+    return f"{chose_alike(timed).sum()} of {CHECKED_VOXELS} | {gap:.0e}"
 
 
 def main() -> None:

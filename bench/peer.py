@@ -1,4 +1,4 @@
-"""himalaya on a workload's first outer fold, in float32, with its data already in memory."""
+"""himalaya on a workload's first outer fold, with its data already in memory."""
 
 import itertools
 import time
@@ -36,8 +36,8 @@ class Setup:
 @dataclass
 class Fit:
     seconds: float
-    log_weights: NDArray[np.float32]  # bands x voxels: log(g / alpha)
-    predictions: NDArray[np.float32] | None
+    log_weights: NDArray[np.floating]  # bands x voxels: log(g / alpha)
+    predictions: NDArray[np.floating] | None
 
 
 def fit(
@@ -47,19 +47,22 @@ def fit(
     candidates: int,
     voxels: int | None = None,
     predict: bool = False,
+    precision: type = np.float32,
 ) -> Fit:
     xp: Any = set_backend(setup.backend)
     held_out = len(workload.responses) // FOLDS
-    responses = np.ascontiguousarray(workload.responses[held_out:, :voxels])
+    responses: NDArray[np.floating] = np.ascontiguousarray(
+        workload.responses[held_out:, :voxels], precision
+    )
     start = time.perf_counter()
     y = xp.asarray(responses)
-    train = [xp.asarray(workload.bands[band][held_out:]) for band in model]
-    test = [xp.asarray(workload.bands[band][:held_out]) for band in model]
+    train = [xp.asarray(workload.bands[band][held_out:].astype(precision)) for band in model]
+    test = [xp.asarray(workload.bands[band][:held_out].astype(precision)) for band in model]
     shared = {
-        "n_iter": xp.asarray(workload.candidates[:candidates, model].astype(np.float32)),
-        "alphas": xp.asarray(ALPHAS.astype(np.float32)),
+        "n_iter": xp.asarray(workload.candidates[:candidates, model].astype(precision)),
+        "alphas": xp.asarray(ALPHAS.astype(precision)),
         "cv": KFold(FOLDS),
-        "fit_intercept": True,
+        "fit_intercept": predict,  # It refuses an intercept without a refit.
         "n_alphas_batch": setup.alphas_at_once,
         "n_targets_batch": setup.voxels_at_once,
         "progress_bar": False,
