@@ -71,7 +71,10 @@ def attempt(line: list[str], out: Path, seconds: float, rng: random.Random) -> l
                 raise SystemExit(f"{line} exited {process.returncode}:\n{log.decode()}")
         except subprocess.TimeoutExpired:
             mishaps.append(kill(process, rng))
-            process.wait()
+            # Open MPI 4.1's mpirun can hang after the death of a rank.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(timeout=10)
+            process.kill()
     files = [file for file in sorted(out.glob("work/*.j*")) if file.stat().st_size > 0]
     if files and rng.random() < 0.2:
         damage(rng.choice(files), rng)
