@@ -17,10 +17,12 @@ set -e
 @setup@
 set +e
 
-@command@ &
-child=$!
-[[ $warned ]] && kill -USR1 "$child"
-woken=yes
+# A task that was warned during its set-up does not start.
+code=76 woken=''
+if [[ ! $warned ]]; then
+  @command@ &
+  child=$! woken=yes
+fi
 while [[ $woken ]]; do
   woken=''
   wait "$child"
