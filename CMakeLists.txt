@@ -25,7 +25,7 @@ endif()
 
 include(cmake/modules.cmake)
 if(GYRUS_CUDA)
-  include(cmake/cuda.cmake OPTIONAL)
+  include(cmake/cuda.cmake)
 endif()
 find_package(PkgConfig REQUIRED)
 if(GYRUS_TESTS)

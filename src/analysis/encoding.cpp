@@ -151,7 +151,8 @@ engine::Identity identity_of(const Study& study) {
     }
   }
   for (const Cohort& cohort : study.cohorts) {
-    identity.partition += fmt::format("{} {} ", cohort.needs_gains(), cohort.flips.exhaustive());
+    identity.partition += fmt::format("{} {} ", cohort.needs_gains(),
+                                      settings.draws > 0 && cohort.flips.exhaustive());
     for (const ridge::Batch& batch : cohort.plan.batches) {
       for (const ridge::Slot slot : batch.slots)
         identity.partition += fmt::format("{},{} ", slot.model, slot.candidate);
