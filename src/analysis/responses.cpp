@@ -99,14 +99,16 @@ void check_scale(const Subject& subject, Range tile, const Tile& values, const A
   }
 }
 
-void clean(Records& records, const Subject& subject, const Address& address, bool standardize,
-           RawResponses& raw) {
+void clean(Records& records, const Subject& subject, const Address& address,
+           const ResponseNeeds& needs, RawResponses& raw) {
+  const auto* recipe = needs.recipes.empty() ? nullptr : &needs.recipes[address.subject];
   std::vector<std::unique_ptr<io::ArrayFile>> arrays;
   for (const ResponseFile& file : subject.files) {
     arrays.push_back(file.sequential ? nullptr : io::open_array(file.source));
   }
   const Range tile = address.voxels;
-  Tile values(subject.samples(), round_up(tile.size(), compute::voxel_multiple));
+  Tile values(recipe ? std::ssize(recipe->windows) : subject.samples(),
+              round_up(tile.size(), compute::voxel_multiple));
   values.rightCols(values.cols() - tile.size()).setZero();
   Array offsets(tile.size());
   for (const Range voxels :
@@ -123,20 +125,22 @@ void clean(Records& records, const Subject& subject, const Address& address, boo
       }
     }
     const Index at = voxels.begin - tile.begin;
-    offsets.segment(at, voxels.size()) = design::clean_responses(
-        raw, subject.runs, standardize, values.middleCols(at, voxels.size()));
+    auto out = values.middleCols(at, voxels.size());
+    offsets.segment(at, voxels.size()) =
+        recipe ? design::make_patterns(raw, *recipe, out)
+               : design::clean_responses(raw, subject.runs, needs.standardize, out);
   }
-  if (!standardize) check_scale(subject, tile, values, offsets);
+  if (!needs.standardize) check_scale(subject, tile, values, offsets);
   put_tile(records, address, values, offsets, subject.voxels);
 }
 
 /// Each voxel over the subjects that have it.
 void average(Records& records, const std::vector<Subject>& subjects, const Address& address) {
   const Range tile = address.voxels;
-  Tile sum = Tile::Zero(subjects[0].samples(), round_up(tile.size(), compute::voxel_multiple));
+  Tile sum = read_responses(records, 0, tile);
   Eigen::ArrayXf counts = Eigen::ArrayXf::Zero(sum.cols());
   for (Index subject = 0; subject < std::ssize(subjects); ++subject) {
-    sum += read_responses(records, subject, tile);
+    if (subject > 0) sum += read_responses(records, subject, tile);
     counts.head(tile.size()) += read_offsets(records, subject, tile).isFinite().cast<float>();
   }
   sum.array().rowwise() /= counts.max(1).transpose();
@@ -169,10 +173,11 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
     }
     for (const Range tile : subject.tiles) {
       const auto values = static_cast<double>(subject.samples() * tile.size());
-      cleaning.units.push_back(
-          {.address = {.subject = number, .voxels = tile},
-           .cost = clean_cost * values,
-           .strands = needs.probes ? subject.strands : subject.strand_of(tile)});
+      cleaning.units.push_back({.address = {.subject = number, .voxels = tile},
+                                .cost = clean_cost * values,
+                                .strands = needs.probes || !needs.recipes.empty()
+                                               ? subject.strands
+                                               : subject.strand_of(tile)});
       if (number > 0 || !needs.group_mean) continue;
       averaging.units.push_back(
           {.address = {.subject = std::ssize(subjects), .voxels = tile},
@@ -188,7 +193,7 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
   };
   cleaning.start = [&subjects, needs](Records& records) {
     return [&, needs, raw = RawResponses()](const Unit& unit) mutable {
-      clean(records, subjects[unit.address.subject], unit.address, needs.standardize, raw);
+      clean(records, subjects[unit.address.subject], unit.address, needs, raw);
     };
   };
   averaging.start = [&subjects](Records& records) {
@@ -198,10 +203,15 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
 }
 
 Tile read_responses(Records& records, Index subject, Range tile) {
-  const Address address{.subject = subject, .voxels = tile};
-  const Index width = round_up(tile.size(), compute::voxel_multiple);
-  Tile values(records.count<float>("responses", address) / width, width);
-  records.read("responses", address, values);
+  const Index count = records.count<float>("responses", {.subject = subject, .voxels = tile});
+  return read_responses(records, subject, tile,
+                        {0, count / round_up(tile.size(), compute::voxel_multiple)});
+}
+
+Tile read_responses(Records& records, Index subject, Range tile, Range rows) {
+  Tile values(rows.size(), round_up(tile.size(), compute::voxel_multiple));
+  records.read("responses", {.subject = subject, .voxels = tile}, values,
+               rows.begin * values.cols());
   return values;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gyrus/compute/buffer.hpp"
+#include "gyrus/design/patterns.hpp"
 #include "gyrus/engine/job.hpp"
 #include "subjects.hpp"
 
@@ -12,6 +13,8 @@ struct ResponseNeeds {
   bool standardize;
   bool probes;  ///< some voxels from all of a subject's tiles, for its noise model
   bool group_mean;
+  /// Per subject, if its tiles are to hold patterns in place of its samples.
+  std::span<const design::PatternRecipe> recipes;
 };
 
 /// `subjects` must outlive the stages.
@@ -20,6 +23,7 @@ std::vector<engine::Stage> response_stages(const std::vector<Subject>& subjects,
 
 /// Samples x the tile's voxels, padded for a device. Voxels that cannot be analysed are zero.
 Tile read_responses(engine::Records& records, Index subject, Range tile);
+Tile read_responses(engine::Records& records, Index subject, Range tile, Range rows);
 
 /// What to add to each voxel's responses to undo their centring; NaN if it cannot be analysed.
 Array read_offsets(engine::Records& records, Index subject, Range tile);

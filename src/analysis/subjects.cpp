@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "gyrus/compute/block.hpp"
 #include "gyrus/core/error.hpp"
@@ -110,6 +111,22 @@ std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes) {
     strands = subject.strands.end;
   }
   return subjects;
+}
+
+std::vector<fs::path> input_files(const config::Data& data, const std::vector<Subject>& subjects,
+                                  std::vector<config::PathPattern> others) {
+  if (data.mask) others.push_back(*data.mask);
+  others.insert(others.end(), data.responses.begin(), data.responses.end());
+  std::vector<fs::path> files;
+  std::set<fs::path> seen;
+  for (const Subject& subject : subjects) {
+    for (const config::PathPattern& pattern : others) {
+      for (const fs::path& part : io::files_of(pattern.for_subject(subject.id))) {
+        if (seen.insert(part).second) files.push_back(part);
+      }
+    }
+  }
+  return files;
 }
 
 bool share_a_space(const std::vector<Subject>& subjects) {

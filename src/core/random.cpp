@@ -36,4 +36,19 @@ double RandomStream::normal() {
   return radius * std::cos(angle);
 }
 
+Index RandomStream::below(Index bound) {
+  // Lemire (2019): the high word of a product, redrawn for the few low words that would bias it.
+  const auto count = static_cast<std::uint64_t>(bound);
+  for (;;) {
+    const __uint128_t product = __uint128_t{bits()} * count;
+    const auto low = static_cast<std::uint64_t>(product);
+    if (low >= count || low >= -count % count) return static_cast<Index>(product >> 64U);
+  }
+}
+
+void RandomStream::shuffle(std::span<Index> values) {
+  for (Index last = std::ssize(values) - 1; last > 0; --last)
+    std::swap(values[last], values[below(last + 1)]);
+}
+
 }  // namespace gyrus

@@ -3,6 +3,7 @@
 #include "cell.hpp"
 #include "formats.hpp"
 #include "gyrus/io/table.hpp"
+#include "gyrus/io/text_table.hpp"
 #include "record_reader.hpp"
 #include "table_layout.hpp"
 
@@ -147,6 +148,20 @@ std::vector<std::string> read_text_column(const std::filesystem::path& file,
   std::vector<std::string> values;
   while (const Record* row = reader.next()) values.emplace_back((*row)[layout.cells.front()]);
   return values;
+}
+
+TextTable read_text_table(const std::filesystem::path& file) {
+  const TableLayout layout = find_layout(file, {});
+  if (layout.names.empty()) refuse_file(file, "needs a header that names its columns");
+  TextTable table{file, layout.names, std::vector<std::vector<std::string>>(layout.cells.size())};
+  RowReader reader(layout);
+  while (const Record* row = reader.next()) {
+    for (std::size_t column = 0; column < layout.cells.size(); ++column) {
+      const std::string_view cell = (*row)[layout.cells[column]];
+      table.columns[column].emplace_back(cell == "n/a" ? "" : cell);
+    }
+  }
+  return table;
 }
 
 }  // namespace gyrus::io

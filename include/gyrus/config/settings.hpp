@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,18 @@ struct Data {
   std::optional<double> tr;
   std::optional<PathPattern> samples;
   std::string item;  ///< the column of `samples` that names the stimulus
+};
+
+/// How time series become one pattern per trial. Times are in seconds.
+struct Trials {
+  std::vector<PathPattern> events;  ///< one file, or one per run; none with data.samples
+  Index detrend = 0;                ///< a polynomial order
+  std::optional<double> high_pass;  ///< the shortest period removed
+  bool percent_change = false;
+  double delay = 4;                     ///< from an onset to the start of its window
+  std::optional<double> length;         ///< of the window; empty: the event's duration
+  std::vector<double> slices;           ///< after onset
+  std::optional<std::string> fixation;  ///< the trial_type of fixation events
 };
 
 struct Band {
@@ -74,6 +87,10 @@ struct Output {
   bool predictions = false;
 };
 
+// Each in a header of its own.
+struct Composition;
+struct Decoding;
+
 struct Settings {
   std::filesystem::path file;  ///< absolute
   std::string text;            ///< the file as written
@@ -93,6 +110,9 @@ struct Settings {
   Index draws = 1000;
   std::string petsc_options;
   Output output;
+  Trials trials;
+  std::shared_ptr<const Composition> composition;  ///< null in other analyses
+  std::shared_ptr<const Decoding> decoding;        ///< likewise
 };
 
 /// Each override is KEY=VALUE. Throws one InputError that lists every fault with its line.

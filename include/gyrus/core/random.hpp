@@ -3,7 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
+
+#include "gyrus/core/range.hpp"
 
 namespace gyrus {
 
@@ -17,6 +20,10 @@ class RandomStream {
   /// In the open interval (0, 1).
   double uniform();
   double normal();
+  /// From 0 to bound - 1, each equally likely.
+  Index below(Index bound);
+  /// Into any order, each equally likely.
+  void shuffle(std::span<Index> values);
 
  private:
   std::uint64_t seed_;

@@ -1,0 +1,170 @@
+#include "trials.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "events.hpp"
+#include "gyrus/core/error.hpp"
+#include "responses.hpp"
+
+namespace gyrus::analysis {
+namespace {
+
+/// Where one file holds all runs and data.runs does not cut it, the table's column does.
+void take_runs_from_table(const config::Settings& settings, const io::TextTable& table,
+                          Subject& subject) {
+  const std::vector<std::string>& names = table.column("run");
+  std::vector<Range> runs;
+  for (Index row = 0; row < table.rows(); ++row) {
+    if (row == 0 || names[row] != names[row - 1]) runs.push_back({row, row});
+    ++runs.back().end;
+  }
+  const auto is_lone = [](Range run) { return run.size() < 2; };
+  if (std::ssize(runs) == Levels(names).count() && std::ranges::none_of(runs, is_lone)) {
+    subject.runs = runs;
+  } else if (settings.standardize || settings.data.tr) {
+    refuse(
+        "{}: to be cleaned run by run, each run must be two or more neighbouring rows; sort by "
+        "the column 'run'{}",
+        table.file.string(), settings.data.tr ? "" : ", or set preprocess.standardize = false");
+  }
+}
+
+io::TextTable read_samples(const config::Settings& settings, const config::PathPattern& file,
+                           Subject& subject) {
+  io::TextTable table = io::read_text_table(file.for_subject(subject.id));
+  if (table.rows() != subject.samples()) {
+    refuse("{}: has {} rows, but subject {} has {} samples", table.file.string(), table.rows(),
+           subject.id, subject.samples());
+  }
+  if (!table.has("run")) {
+    table.names.emplace_back("run");
+    std::vector<std::string>& names = table.columns.emplace_back();
+    for (std::size_t run = 0; run < subject.runs.size(); ++run)
+      names.resize(subject.runs[run].end, std::to_string(run + 1));
+  } else if (subject.runs.size() == 1 && settings.data.runs.empty()) {
+    take_runs_from_table(settings, table, subject);
+  }
+  return table;
+}
+
+/// In order of appearance. A run never spans two files, whatever the table calls them.
+Indices number_runs(const io::TextTable& table, const design::PatternRecipe& recipe) {
+  const std::vector<std::string>& names = table.column("run");
+  std::map<std::pair<Index, std::string>, Index> numbers;
+  Indices runs;
+  for (Index row = 0; row < table.rows(); ++row) {
+    const auto run =
+        std::ranges::upper_bound(recipe.runs, recipe.windows[row].begin, {}, &Range::end);
+    runs.push_back(numbers.try_emplace({run->begin, names[row]}, numbers.size()).first->second);
+  }
+  return runs;
+}
+
+std::vector<Matrix> drifts_of(const config::Settings& settings, const Subject& subject) {
+  constexpr Index most_components = 500;
+  const config::Trials& trials = settings.trials;
+  if (!settings.data.tr || (trials.detrend == 0 && !trials.high_pass)) return {};
+  std::optional<double> cutoff;
+  if (trials.high_pass) cutoff = *trials.high_pass / *settings.data.tr;
+  std::vector<Matrix> drifts;
+  for (const Range run : subject.runs) {
+    const Index count = design::drift_count(run.size(), trials.detrend, cutoff);
+    if (const Index most = std::min(most_components, run.size() / 2); count > most) {
+      refuse(
+          "{}: preprocess.detrend and high_pass (a period, in seconds) take {} components from "
+          "the {} volumes of run {} of subject {}; the limit is {}",
+          settings.file.string(), count, run.size(), drifts.size() + 1, subject.id, most);
+    }
+    drifts.push_back(design::drift_basis(run.size(), trials.detrend, cutoff));
+  }
+  return drifts;
+}
+
+}  // namespace
+
+Levels::Levels(const std::vector<std::string>& values) {
+  const std::set<std::string> distinct(values.begin(), values.end());
+  names.assign(distinct.begin(), distinct.end());
+  for (const std::string& value : values)
+    numbers.push_back(std::ranges::lower_bound(names, value) - names.begin());
+}
+
+Indices Trials::by_repetition() const {
+  Indices rows = indices_in({0, count()});
+  if (!table.has("repetition")) return rows;
+  const std::vector<std::string>& names = table.column("repetition");
+  // Shorter first, so that 9 comes before 10.
+  std::ranges::stable_sort(rows, {},
+                           [&](Index row) { return std::pair(names[row].size(), names[row]); });
+  return rows;
+}
+
+TrialStudy::TrialStudy(const config::Settings& settings, Index tile_bytes)
+    : subjects(open_subjects(settings.data, tile_bytes)) {
+  for (Subject& subject : subjects) {
+    design::PatternRecipe& recipe = recipes.emplace_back();
+    io::TextTable table;
+    if (settings.data.samples) {
+      table = read_samples(settings, *settings.data.samples, subject);
+      recipe.windows = split_by_length({0, subject.samples()}, 1);
+    } else {
+      table = read_events(settings, subject, recipe);
+    }
+    recipe.runs = subject.runs;
+    recipe.drifts = drifts_of(settings, subject);
+    recipe.standardize = settings.standardize;
+    trials.push_back({table, number_runs(table, recipe)});
+  }
+}
+
+engine::Job TrialStudy::start_job(const config::Settings& settings,
+                                  std::vector<config::PathPattern> inputs, bool group_mean) const {
+  engine::Job job{.identity = {settings.keys, {{"null.draws", settings.draws}}},
+                  .strands = subjects.back().strands.end,
+                  .stages = response_stages(subjects, {.standardize = settings.standardize,
+                                                       .group_mean = group_mean,
+                                                       .recipes = recipes})};
+  job.identity.settings.erase("null.draws");
+  inputs.insert(inputs.end(), settings.trials.events.begin(), settings.trials.events.end());
+  if (settings.data.samples) inputs.push_back(*settings.data.samples);
+  job.identity.inputs = input_files(settings.data, subjects, std::move(inputs));
+
+  const Subject& first = subjects.front();
+  const Index runs = std::ranges::max(trials.front().runs) + 1;
+  job.notes.push_back(fmt::format("Subjects: {}; the first has {} {} x {} voxels in {} {}",
+                                  subjects.size(), trials.front().count(),
+                                  settings.data.tr && settings.data.samples ? "volumes" : "trials",
+                                  first.voxels, runs, runs == 1 ? "run" : "runs"));
+  return job;
+}
+
+Tile TrialStudy::read_tile(engine::Records& records, Index subject, Range tile, Index slice) const {
+  const Index count = trials[subject == std::ssize(subjects) ? 0 : subject].count();
+  return read_responses(records, subject, tile, Range{0, count}.shifted(slice * count));
+}
+
+Patterns TrialStudy::read_all(engine::Records& records, Index subject, Index slice) const {
+  const Index shape = subject == std::ssize(subjects) ? 0 : subject;
+  Array offsets(subjects[shape].voxels);
+  for (const Range tile : subjects[shape].tiles)
+    offsets.segment(tile.begin, tile.size()) = read_offsets(records, subject, tile);
+  Indices voxels = indices_in({0, offsets.size()});
+  std::erase_if(voxels, [&](Index voxel) { return std::isnan(offsets[voxel]); });
+
+  Patterns patterns{Tile(trials[shape].count(), voxels.size()), offsets(voxels), voxels};
+  Index column = 0;
+  for (const Range tile : subjects[shape].tiles) {
+    const Tile values = read_tile(records, subject, tile, slice);
+    const Indices inside(voxels.begin() + column, std::ranges::lower_bound(voxels, tile.end));
+    for (const Range usable : stretches_of(inside)) {
+      patterns.values.middleCols(column, usable.size()) =
+          values.middleCols(usable.begin - tile.begin, usable.size());
+      column += usable.size();
+    }
+  }
+  return patterns;
+}
+
+}  // namespace gyrus::analysis

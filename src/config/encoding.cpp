@@ -1,0 +1,121 @@
+#include "gyrus/core/nearest.hpp"
+#include "names.hpp"
+#include "readers.hpp"
+
+namespace gyrus::config {
+namespace {
+
+using std::filesystem::path;
+
+constexpr Index max_bands = 256;
+constexpr Index max_columns = 1'000'000;
+constexpr Index max_delays = 1'000;
+constexpr Index max_candidates = 10'000;
+constexpr Index max_uniques = 1'000;
+
+std::vector<Band> read_bands(const Value& list, const path& folder) {
+  std::vector<Band> bands;
+  NameSet names;
+  for (const Value& table : list.required("add a [[band]] table").items(max_bands)) {
+    Band& band = bands.emplace_back();
+    const Value name = table["name"].required();
+    if (const auto text = name.text()) {
+      band.name = *text;
+      names.add(band.name, name);
+    }
+    if (band.name.find(':') != std::string::npos) name.must_be("free of ':', which marks a column");
+    band.files = read_paths(table["file"], folder);
+    band.dataset = table["dataset"].text().value_or("");
+    band.columns = read_distinct(table["columns"], max_columns,
+                                 [](const Value& item) { return item.label(); });
+    if (const Value delays = table["delays"]) {
+      band.delays = read_distinct(delays, max_delays, [](const Value& item) {
+        return item.integer(-max_samples, max_samples);
+      });
+    }
+  }
+  return bands;
+}
+
+std::vector<double> read_band_weights(const Value& row, Index bands) {
+  std::vector<double> weights;
+  for (const Value& item : row.items(max_bands)) {
+    weights.push_back(item.number().value_or(1));
+    if (weights.back() < 0) item.must_be("0 or more");
+  }
+  if (weights.empty()) return weights;
+  if (!row.is_list() || (bands > 0 && std::ssize(weights) != bands)) {
+    row.must_be(fmt::format("a list with one weight for each of the {} bands", bands));
+  } else if (std::ranges::count(weights, 0.0) == std::ssize(weights)) {
+    row.fault("is all zero");
+  }
+  return weights;
+}
+
+Search read_search(const Value& table, Index bands) {
+  Search search;
+  search.alphas = read_alphas(table["alphas"]);
+  if (const Value candidates = table["candidates"]; candidates.is_list()) {
+    for (const Value& row : candidates.items(max_candidates)) {
+      search.candidates.push_back(read_band_weights(row, bands));
+    }
+    search.candidate_count = std::ssize(search.candidates);
+  } else {
+    search.candidate_count = candidates.integer(1, max_candidates).value_or(search.candidate_count);
+  }
+  search.shared = table["shared"].boolean().value_or(search.shared);
+  return search;
+}
+
+Term read_term(const Value& value, const std::vector<std::string>& bands) {
+  const auto text = value.text();
+  // A band without a name has a fault of its own, and may be the one meant.
+  if (!text || bands.empty() || std::ranges::count(bands, "") > 0) return {};
+  const std::size_t colon = text->find(':');
+  const std::string band = text->substr(0, colon);
+  Term term{.band = std::ranges::find(bands, band) - bands.begin()};
+  if (term.band == std::ssize(bands)) {
+    value.fault(
+        fmt::format("names no band: '{}'; the nearest is '{}'", band, nearest_name(band, bands)));
+  }
+  if (colon != std::string::npos) term.column = text->substr(colon + 1);
+  if (term.column == "") value.must_be(R"("band" or "band:column")");
+  return term;
+}
+
+std::vector<Unique> read_uniques(const Value& table, const std::vector<Band>& bands) {
+  std::vector<Unique> uniques;
+  std::vector<std::string> band_names;
+  for (const Band& band : bands) {
+    if (!table) uniques.push_back({band.name, {{.band = std::ssize(band_names)}}});
+    band_names.push_back(band.name);
+  }
+  NameSet names;
+  for (const auto& [name, terms] : table.entries(max_uniques)) {
+    names.add(name, terms);
+    Unique& unique = uniques.emplace_back(Unique{.name = name});
+    for (const Value& term : terms.items(max_columns))
+      unique.without.push_back(read_term(term, band_names));
+  }
+  std::ranges::sort(uniques, {}, &Unique::name);
+  return uniques;
+}
+
+}  // namespace
+
+void read_encoding(const Value& root, Settings& settings) {
+  settings.bands = read_bands(root["band"], settings.file.parent_path());
+  const Value cv = root["cv"];
+  settings.cv = {read_folds(cv["outer"]), read_folds(cv["inner"]),
+                 cv["gap"].integer(0, max_samples)};
+  settings.search = read_search(root["search"], std::ssize(settings.bands));
+  settings.uniques = read_uniques(root["unique"], settings.bands);
+  const Value method = root["null"]["method"];
+  if (method.text().value_or("flip") != "flip")
+    method.must_be("\"flip\", the only method that exists");
+  settings.petsc_options = root["solver"]["petsc_options"].text().value_or("");
+  settings.output.weights = root["output"]["weights"].boolean().value_or(false);
+  settings.output.predictions = root["output"]["predictions"].boolean().value_or(false);
+}
+
+}  // namespace gyrus::config

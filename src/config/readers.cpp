@@ -1,0 +1,52 @@
+#include "readers.hpp"
+
+namespace gyrus::config {
+namespace {
+
+using std::filesystem::path;
+
+constexpr Index max_folds = 100'000;
+constexpr Index max_alphas = 1'000;
+
+}  // namespace
+
+std::optional<double> read_positive(const Value& value) {
+  const auto number = value.number();
+  if (!number || *number > 0) return number;
+  value.must_be("above 0");
+  return std::nullopt;
+}
+
+std::optional<PathPattern> read_path(const Value& value, const path& folder) {
+  const auto text = value.text();
+  if (!text) return std::nullopt;
+  if (text->empty() || text->find('\0') != std::string::npos) value.must_be("a path");
+  return PathPattern{folder, *text};
+}
+
+std::vector<PathPattern> read_paths(const Value& value, const path& folder) {
+  std::vector<PathPattern> paths;
+  for (const Value& item : value.required().items(max_runs)) {
+    if (auto pattern = read_path(item, folder)) paths.push_back(*std::move(pattern));
+  }
+  return paths;
+}
+
+FoldRule read_folds(const Value& value) {
+  FoldRule rule;
+  if (value.is_text()) {
+    if (value.text() != "runs") value.must_be("a count of folds or \"runs\"");
+    rule.count.reset();
+  } else if (const auto count = value.integer(2, max_folds)) {
+    rule.count = *count;
+  }
+  return rule;
+}
+
+std::vector<double> read_alphas(const Value& list) {
+  std::set<double> alphas;
+  for (const Value& item : list.items(max_alphas)) alphas.insert(read_positive(item).value_or(1));
+  return {alphas.begin(), alphas.end()};
+}
+
+}  // namespace gyrus::config

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "gyrus/config/document.hpp"
+#include "gyrus/config/settings.hpp"
+
+// What the analyses share in reading their keys. Each reads its own in a file of its own, so the
+// keys of another are unknown.
+namespace gyrus::config {
+
+inline constexpr Index max_runs = 100'000;
+inline constexpr Index max_samples = 1'000'000'000;
+
+std::optional<double> read_positive(const Value& value);
+std::optional<PathPattern> read_path(const Value& value, const std::filesystem::path& folder);
+/// A required path, or a list with one per run.
+std::vector<PathPattern> read_paths(const Value& value, const std::filesystem::path& folder);
+FoldRule read_folds(const Value& value);
+/// Ascending and distinct.
+std::vector<double> read_alphas(const Value& list);
+
+/// The items that `read` accepts, in their order, with a fault for each repeat.
+template <class Read>
+auto read_distinct(const Value& list, Index limit, Read read) {
+  using Item = typename std::invoke_result_t<Read, const Value&>::value_type;
+  std::vector<Item> items;
+  std::set<Item> seen;
+  for (const Value& value : list.items(limit)) {
+    const auto item = read(value);
+    if (!item) continue;
+    if (!seen.insert(*item).second) value.fault(fmt::format("repeats {}", *item));
+    items.push_back(*item);
+  }
+  return items;
+}
+
+/// data.events, [trials] and the filters of [preprocess], for the analyses of trial patterns.
+void read_trials(const Value& root, Settings& settings);
+
+// These find the seed, [data] but for its subjects, preprocess.standardize and null.draws read.
+void read_encoding(const Value& root, Settings& settings);
+
+}  // namespace gyrus::config
