@@ -61,4 +61,17 @@ void MapPlace::write_image(const engine::Output& output, const std::string& meas
                 *shape_.space, {values.data(), static_cast<std::size_t>(values.size())}, outside);
 }
 
+MapCost::MapCost(const Subject& shape) {
+  const auto voxels = static_cast<double>(shape.voxels);
+  const std::array<Index, 3> sides = shape.space ? shape.space->shape : std::array<Index, 3>{};
+  const auto grid = static_cast<double>(sides[0] * sides[1] * sides[2]);
+  cost = 1e7 + 1000 * grid + 3000 * voxels;
+  bytes = 100 * voxels + 12 * grid;
+}
+
+double mean_of_numbers(const Eigen::ArrayXf& values) {
+  return values.isNaN().select(0, values).cast<double>().sum() /
+         static_cast<double>((!values.isNaN()).count());
+}
+
 }  // namespace gyrus::analysis

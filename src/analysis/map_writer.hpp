@@ -40,6 +40,17 @@ class MapPlace {
   std::string stem_;
 };
 
+/// Of writing one map, in the units of Unit::cost.
+struct MapCost {
+  explicit MapCost(const Subject& shape);
+
+  double cost;
+  double bytes;
+};
+
+/// Over the voxels that are not NaN.
+double mean_of_numbers(const Eigen::ArrayXf& values);
+
 /// The level at which thresholded images and the summary count a voxel.
 inline constexpr double significance = 0.05;
 

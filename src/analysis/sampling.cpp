@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "gyrus/core/error.hpp"
 #include "gyrus/io/table.hpp"
@@ -15,16 +14,6 @@ constexpr double gap_seconds = 10;
 constexpr Index fewest_stimuli = 12;
 /// Outer x inner x samples: each split lists its rows.
 constexpr double most_fold_rows = 2e8;
-
-/// Numbers the distinct keys in order of appearance.
-template <typename Key>
-Indices number_distinct(const std::vector<Key>& keys) {
-  std::map<Key, Index> numbers;
-  Indices numbered;
-  for (const Key& key : keys)
-    numbered.push_back(numbers.try_emplace(key, std::ssize(numbers)).first->second);
-  return numbered;
-}
 
 bool has_graded_column(const Matrix& features) {
   for (const auto& column : features.colwise()) {

@@ -1,11 +1,23 @@
 #pragma once
 
+#include <map>
+
 #include "gyrus/design/folds.hpp"
 #include "gyrus/stats/contrast.hpp"
 #include "subjects.hpp"
 
 // How a subject's samples are grouped: into folds, and into the blocks of the null.
 namespace gyrus::analysis {
+
+/// Numbers the distinct keys in order of appearance.
+template <typename Key>
+Indices number_distinct(const std::vector<Key>& keys) {
+  std::map<Key, Index> numbers;
+  Indices numbered;
+  for (const Key& key : keys)
+    numbered.push_back(numbers.try_emplace(key, std::ssize(numbers)).first->second);
+  return numbered;
+}
 
 /// The gap that the config gives, or else the default for these folds.
 Index gap_for(const config::Settings& settings, const config::FoldRule& rule);

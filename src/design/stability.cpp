@@ -1,20 +1,19 @@
 #include "gyrus/design/stability.hpp"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "gyrus/core/error.hpp"
+#include "stability_kernel.hpp"
 
 namespace gyrus::design {
 namespace {
 
-/// Few enough voxels for all that is worked out for them to stay in the first-level cache.
-constexpr Index strip_width = 128;
-/// Below this share of a sum of squares, what is left of it is rounding error.
-constexpr float least_share = 1e-5F;
+/// Few enough voxels for a few hundred trials of them to stay in the second-level cache.
+constexpr Index strip_width = 256;
 
 using Strip = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using StripRow = Eigen::Array<float, 1, Eigen::Dynamic, Eigen::RowMajor, 1, strip_width>;
 
 Index pair_number(Index r, Index s) {
   return s * (s + 1) / 2 + r;
@@ -23,6 +22,45 @@ Index pair_number(Index r, Index s) {
 auto part(const Tile& values, Index row, Range voxels) {
   return values.row(row).segment(voxels.begin, voxels.size()).array();
 }
+
+/// The highest scores so far, in order of arrival. Most later ones fall below its floor.
+class Shortlist {
+ public:
+  explicit Shortlist(Index count) : count_(count) {}
+
+  void offer(std::span<const float> scores, Index first) {
+    std::array<Index, strip_width> passing;
+    const Index found = find_above(scores, floor_, passing.data());
+    for (const Index place : std::span(passing).first(found)) {
+      scores_.push_back(scores[place]);
+      voxels_.push_back(first + place);
+    }
+    if (std::ssize(scores_) >= 2 * count_) prune();
+  }
+
+  [[nodiscard]] Indices finish() {
+    if (std::ssize(scores_) > count_) prune();
+    return std::move(voxels_);
+  }
+
+ private:
+  void prune() {
+    const Indices kept =
+        most_stable(Eigen::ArrayXf::Map(scores_.data(), std::ssize(scores_)), count_);
+    for (Index i = 0; i < count_; ++i) {
+      scores_[i] = scores_[kept[i]];
+      voxels_[i] = voxels_[kept[i]];
+    }
+    scores_.resize(count_);
+    voxels_.resize(count_);
+    floor_ = std::ranges::min(scores_);
+  }
+
+  Index count_;
+  float floor_ = -INFINITY;
+  std::vector<float> scores_;
+  Indices voxels_;
+};
 
 }  // namespace
 
@@ -61,37 +99,35 @@ Stability::Stability(const Tile& patterns, Repeats repeats)
   }
 }
 
+void Stability::score(const Indices& without, Range voxels, std::vector<float>& scratch,
+                      float* out) const {
+  scratch.resize(repeats_.rows() * widest_vector);
+  score_stability({patterns_.data(), means_.data(), products_.data(), patterns_.cols(),
+                   repeats_.data(), repeats_.rows(), repeats_.cols()},
+                  without, voxels, scratch.data(), out);
+}
+
 Eigen::ArrayXf Stability::without(const Indices& items) const {
-  const Index count = repeats_.rows();
-  const Index left_out = std::ssize(items);
-  const float mean_weight = 1 / std::sqrt(static_cast<float>(repeats_.cols() - left_out));
   Eigen::ArrayXf scores(patterns_.cols());
-  // Per repetition: the items left out, and the shift of the mean that their loss causes.
-  std::vector<Strip> lost(count);
-  Strip scales;
+  std::vector<float> scratch;
+  score(items, {0, scores.size()}, scratch, scores.data());
+  return scores;
+}
+
+std::vector<Indices> Stability::most_stable_without(std::span<const Indices> sets,
+                                                    Index count) const {
+  std::vector<Shortlist> lists(sets.size(), Shortlist(count));
+  std::array<float, strip_width> scores{};
+  std::vector<float> scratch;
   for (const Range voxels : split_by_length({0, patterns_.cols()}, strip_width)) {
-    const auto product = [&](Index r, Index s) {
-      StripRow left = part(products_, pair_number(r, s), voxels);
-      for (Index i = 0; i <= left_out; ++i) left -= lost[r].row(i) * lost[s].row(i);
-      return left;
-    };
-    scales.resize(count, voxels.size());
-    StripRow sum = StripRow::Zero(voxels.size());
-    for (Index s = 0; s < count; ++s) {
-      lost[s].setZero(left_out + 1, voxels.size());
-      for (Index i = 0; i < left_out; ++i) {
-        lost[s].row(i) = part(patterns_, repeats_(s, items[i]), voxels) - part(means_, s, voxels);
-        lost[s].row(left_out) += mean_weight * lost[s].row(i);
-      }
-      const StripRow squares = product(s, s);
-      scales.row(s) = squares.sqrt().inverse();
-      scales.row(s) = (squares > least_share * part(products_, pair_number(s, s), voxels))
-                          .select(scales.row(s), 0);
-      for (Index r = 0; r < s; ++r) sum += product(r, s) * scales.row(r) * scales.row(s);
+    for (std::size_t set = 0; set < sets.size(); ++set) {
+      score(sets[set], voxels, scratch, scores.data());
+      lists[set].offer(std::span(scores).first(voxels.size()), voxels.begin);
     }
-    scores.segment(voxels.begin, voxels.size()) = sum;
   }
-  return scores / static_cast<float>(pair_number(0, count - 1));
+  std::vector<Indices> chosen(sets.size());
+  std::ranges::transform(lists, chosen.begin(), &Shortlist::finish);
+  return chosen;
 }
 
 Indices most_stable(const Eigen::ArrayXf& scores, Index count) {

@@ -66,7 +66,8 @@ Measures::Measures(const Extras& extras, Index model, Index bands, Index columns
   const auto after = [](Range before, Index size) { return Range{before.end, before.end + size}; };
   const bool full = model == 0;
   part_errors = after({0, correlation + 1}, std::ssize(extras.parts));
-  shares = after(part_errors, full ? bands : 0);
+  part_totals = after(part_errors, full ? part_errors.size() : 0);
+  shares = after(part_totals, full ? bands : 0);
   weights = after(shares, full && extras.weights ? columns : 0);
   predictions = after(weights, full && extras.predictions ? held_out : 0);
 }

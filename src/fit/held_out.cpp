@@ -42,8 +42,13 @@ void HeldOutResponses::measure(Index voxel, const Eigen::Ref<const Vector>& pred
       y.size() > 1 ? static_cast<float>(r) : std::numeric_limits<float>::quiet_NaN();
   for (Index part = 0; part < rows.part_errors.size(); ++part) {
     double change = 0;
-    for (const Index row : extras.parts[part])
+    double part_total = 0;
+    for (const Index row : extras.parts[part]) {
       change += prediction[row] * (prediction[row] - 2 * y[row]);
+      part_total += y[row] * y[row];
+    }
+    if (!rows.part_totals.empty())
+      out[rows.part_totals.begin + part] = static_cast<float>(part_total);
     out[rows.part_errors.begin + part] = static_cast<float>(change);
   }
   if (!rows.predictions.empty()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "gyrus/core/matrix.hpp"
 
 // The voxel selection of Mitchell et al. (2008): a voxel is stable if its profile over the items
@@ -22,8 +24,13 @@ class Stability {
 
   /// Over all items but these. Their share is taken out of sums, so the others are not read again.
   [[nodiscard]] Eigen::ArrayXf without(const Indices& items = {}) const;
+  /// most_stable(without(items), count) for each of `sets`, in one pass over the patterns.
+  [[nodiscard]] std::vector<Indices> most_stable_without(std::span<const Indices> sets,
+                                                         Index count) const;
 
  private:
+  void score(const Indices& without, Range voxels, std::vector<float>& scratch, float* out) const;
+
   const Tile& patterns_;
   Repeats repeats_;
   Tile means_;     ///< repetitions x voxels

@@ -16,7 +16,7 @@ struct Extras {
   bool predictions = false;
 };
 
-/// The rows of one model's measures. Only the full model, model 0, has the last three ranges.
+/// The rows of one model's measures. Only the full model, model 0, has the last four ranges.
 struct Measures {
   Measures(const Extras& extras, Index model, Index bands, Index columns, Index held_out);
 
@@ -25,6 +25,7 @@ struct Measures {
   static constexpr Index explained = 2;  ///< total less the sum of (y - prediction)^2
   static constexpr Index correlation = 3;
   Range part_errors;  ///< less the error of the training mean
+  Range part_totals;  ///< that error
   Range shares;       ///< of `explained`, per band
   Range weights;
   Range predictions;

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 
 #include "gyrus/compute/buffer.hpp"
 #include "gyrus/stats/blocks.hpp"
+#include "gyrus/stats/relabelling.hpp"
 
 namespace gyrus::stats {
 
@@ -12,6 +14,8 @@ namespace gyrus::stats {
 class SignFlips {
  public:
   SignFlips(std::uint64_t seed, Index blocks, Index wanted);
+  /// A block is an item, and flips where a draw changes its label.
+  SignFlips(const Relabelling& labels, Index wanted);
 
   [[nodiscard]] Index count() const { return count_; }
   /// The draws are every pattern that keeps the first block's sign, except the observed one.
@@ -20,10 +24,11 @@ class SignFlips {
   [[nodiscard]] Tile signs(Range draws) const;
 
  private:
-  std::uint64_t seed_;
+  std::uint64_t seed_ = 0;
   Index blocks_;
-  bool exhaustive_;
+  bool exhaustive_ = false;
   Index count_;
+  std::optional<Relabelling> labels_;
 };
 
 /// Those draws as operators on a device, each with one row per draw.

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "encoding_study.hpp"
+#include "mapping_study.hpp"
 
 // The search and the final fits of each outer fold.
-namespace gyrus::analysis::encoding {
+namespace gyrus::analysis::mapping {
 
 std::vector<engine::Stage> fit_stages(const SharedStudy& study);
 
-/// The held-out rows of one fold, grouped by the null's blocks where a test needs their errors.
+/// The held-out rows of one fold, in the cohort's error groups.
 class FoldParts {
  public:
   FoldParts(const Study& study, const Cohort& cohort, Index fold);
@@ -15,7 +15,7 @@ class FoldParts {
   [[nodiscard]] fit::Measures rows(Index model) const;
 
   fit::Extras extras;
-  Indices blocks;  ///< of each of the extras' parts
+  Indices groups;  ///< of each of the extras' parts
 
  private:
   const ridge::Problem& problem_;
@@ -27,8 +27,8 @@ std::vector<fit::Settings> read_settings(const Study& study, engine::Records& re
                                          Index subject, Index fold, Range tile);
 
 /// Measures x voxels, gathered from the batches; NaN for a voxel that is not analysed.
-Matrix read_measures(const Cohort& cohort, engine::Records& records, engine::Address at,
-                     Index model, const fit::Measures& rows);
+Matrix read_measures(const Study& study, engine::Records& records, engine::Address at, Index model,
+                     const fit::Measures& rows);
 
 struct FoldRecord {
   std::vector<double> alphas;
@@ -36,6 +36,6 @@ struct FoldRecord {
   fit::SolverWork work;
 };
 
-FoldRecord read_fold_record(const Cohort& cohort, engine::Records& records, engine::Address at);
+FoldRecord read_fold_record(const Study& study, engine::Records& records, engine::Address at);
 
-}  // namespace gyrus::analysis::encoding
+}  // namespace gyrus::analysis::mapping

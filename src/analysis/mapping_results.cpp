@@ -1,13 +1,13 @@
-#include "encoding_results.hpp"
+#include "mapping_results.hpp"
 
 #include <fmt/core.h>
 
-#include "encoding_null.hpp"
-#include "encoding_scores.hpp"
 #include "map_writer.hpp"
+#include "mapping_null.hpp"
+#include "mapping_scores.hpp"
 #include "responses.hpp"
 
-namespace gyrus::analysis::encoding {
+namespace gyrus::analysis::mapping {
 namespace {
 
 using engine::Address;
@@ -26,25 +26,15 @@ struct MapFigures {
 };
 
 MapPlace place_of(const Study& study, Index subject, Index map) {
-  return {study.shape_of(subject), subject == study.group(), study.map_name(map)};
+  return {study.shape_of(subject), subject == study.group(), study.outline.maps[map]};
 }
 
-bool is_tested(const Study& study, Index subject) {
-  return subject == study.group() ? study.tests_group() : study.settings.draws > 0;
-}
-
-/// The subjects, and the group if there is one.
-Indices mapped_subjects(const Study& study) {
-  return indices_in({0, study.group() + (study.has_group() ? 1 : 0)});
-}
-
-std::string share_name(const config::Band& band) {
-  return "shares/" + band.name;
-}
-
-double mean_of_numbers(const Eigen::ArrayXf& values) {
-  return values.isNaN().select(0, values).cast<double>().sum() /
-         static_cast<double>((!values.isNaN()).count());
+/// Of the bands' shares. Alternatives have none, as one of them is the whole model.
+std::vector<std::string> share_names(const Study& study) {
+  if (study.outline.alternatives) return {};
+  std::vector<std::string> names = study.outline.bands;
+  for (std::string& name : names) name.insert(0, "shares/");
+  return names;
 }
 
 stats::PValues write_test(const Study& study, Records& records, const Output& output,
@@ -52,14 +42,10 @@ stats::PValues write_test(const Study& study, Records& records, const Output& ou
   const Cohort& cohort = study.cohort_of(at.subject);
   const Test& test = cohort.tests[at.part];
   const MapPlace place = place_of(study, at.subject, at.part);
-  const auto missing = [](Index size) { return Eigen::ArrayXf::Constant(size, NAN); };
-  const stats::Tally tally =
-      test.possible()
-          ? read_tally(study, records, NullKind::flip, at.subject, at.part)
-          : stats::Tally{missing(r2.size()), missing(r2.size()), missing(cohort.flips.count())};
+  const stats::Tally tally = read_tally(study, records, flip_null(study), at.subject, at.part);
   stats::PValues p = stats::p_values(tally);
-  if (test.possible() && test.needs_gain) {
-    const stats::Tally gain = read_tally(study, records, NullKind::gain, at.subject, at.part);
+  if (test.tests_gain()) {
+    const stats::Tally gain = read_tally(study, records, gain_null(study), at.subject, at.part);
     p = stats::both_hold(p, stats::p_values(gain));
     place.write(output, "gain_statistic", gain.observed);
     write_region(output, place.path("gain_null_max"), {{0, gain.maxima.size()}}, gain.maxima);
@@ -82,16 +68,15 @@ void write_map(const Study& study, Records& records, const Output& output, const
   if (at.part == 0) {
     const ScoreRows rows(study);
     figures.mean_r = mean_of_numbers(write_scores("r", rows.r));
-    for (Index band = 0; band < rows.shares.size(); ++band) {
-      write_scores(share_name(study.settings.bands[band]), rows.shares.begin + band);
-    }
+    Index row = rows.shares.begin;
+    for (const std::string& name : share_names(study)) write_scores(name, row++);
   }
-  if (is_tested(study, at.subject)) {
+  if (study.is_tested(at.subject)) {
     const Array p = write_test(study, records, output, at, r2).family_wise;
     figures.least_p_fwer = p.minCoeff<Eigen::PropagateNumbers>();
     if (!p.isNaN().all()) figures.significant = static_cast<double>((p <= significance).count());
   }
-  records.put("figures", at, std::array{figures});
+  records.put(study.tagged("figures"), at, std::array{figures});
 }
 
 void write_details(const Study& study, Records& records, const Output& output, const Address& at) {
@@ -114,7 +99,7 @@ void write_details(const Study& study, Records& records, const Output& output, c
                  {{0, cohort.folds()}, {0, candidates.rows()}, {0, candidates.cols()}},
                  details.band_weights);
   }
-  records.put("tile's solver work", at, std::array{details.work});
+  records.put(study.tagged("tile's solver work"), at, std::array{details.work});
 }
 
 void declare_map(io::Layout& layout, const Study& study, Index subject, Index map) {
@@ -123,11 +108,11 @@ void declare_map(io::Layout& layout, const Study& study, Index subject, Index ma
   place.declare(layout, "r2");
   if (map == 0) {
     place.declare(layout, "r");
-    for (const config::Band& band : study.settings.bands) place.declare(layout, share_name(band));
+    for (const std::string& name : share_names(study)) place.declare(layout, name);
   }
-  if (is_tested(study, subject)) {
+  if (study.is_tested(subject)) {
     place.declare_test(layout, cohort.flips.count());
-    if (cohort.tests[map].possible() && cohort.tests[map].needs_gain) {
+    if (cohort.tests[map].tests_gain()) {
       place.declare(layout, "gain_statistic");
       layout.datasets.push_back(
           {place.path("gain_null_max"), Element::float32, {cohort.flips.count()}});
@@ -146,7 +131,7 @@ void declare_map(io::Layout& layout, const Study& study, Index subject, Index ma
   declare("band_weights", Element::float32,
           {cohort.folds(), problem.candidates.rows(), problem.candidates.cols()});
   if (study.settings.output.weights) {
-    declare("weights", Element::float32, {problem.features.values.cols(), voxels});
+    declare("weights", Element::float32, {std::ssize(cohort.column_labels), voxels});
     layout.texts.push_back({place.path("columns"), cohort.column_labels});
   }
   if (study.settings.output.predictions) {
@@ -158,13 +143,13 @@ void add_figures(engine::Summary& summary, const Study& study, Records& records,
   const std::string id = subject == study.group() ? "group" : study.subjects[subject].id;
   for (Index map = 0; map < study.maps(); ++map) {
     const MapFigures figures =
-        records.get<MapFigures>("figures", {.subject = subject, .part = map}).front();
+        records.get<MapFigures>(study.tagged("figures"), {.subject = subject, .part = map}).front();
     const auto add = [&](const char* measure, double value, std::optional<double> p = {}) {
-      summary.figures.push_back({id, study.map_name(map), measure, value, p});
+      summary.figures.push_back({id, study.outline.maps[map], measure, value, p});
     };
     add("mean_r2", figures.mean_r2);
     add("max_r2", figures.largest_r2);
-    if (is_tested(study, subject))
+    if (study.is_tested(subject))
       add("significant_voxels", figures.significant, figures.least_p_fwer);
     if (map == 0) {
       add("mean_r", figures.mean_r);
@@ -175,9 +160,9 @@ void add_figures(engine::Summary& summary, const Study& study, Records& records,
           "Subject {}: {} of {} voxels are constant or not finite, and are NaN in every map.", id,
           figures.excluded, study.subjects[subject].voxels));
     }
-    if (subject == mapped_subjects(study).back() && (subject == study.group() || subject == 0)) {
+    if (subject == study.mapped_subjects().back() && (subject == study.group() || subject == 0)) {
       summary.notes.push_back(fmt::format(
-          "{}, {}: largest r2 {:.3f}{}", id, study.map_name(map), figures.largest_r2,
+          "{}, {}: largest r2 {:.3f}{}", id, study.outline.maps[map], figures.largest_r2,
           std::isnan(figures.significant)
               ? ""
               : fmt::format(", {} voxels with p_fwer <= {}", figures.significant, significance)));
@@ -190,15 +175,16 @@ engine::Summary summarise(const Study& study, Records& records) {
   fit::SolverWork work;
   for (Index subject = 0; subject < study.group(); ++subject) {
     for (const Range tile : study.subjects[subject].tiles) {
-      work +=
-          records.get<fit::SolverWork>("tile's solver work", {.subject = subject, .voxels = tile})
-              .front();
+      work += records
+                  .get<fit::SolverWork>(study.tagged("tile's solver work"),
+                                        {.subject = subject, .voxels = tile})
+                  .front();
     }
   }
-  summary.notes.push_back(
-      fmt::format("PETSc ({}): {} iterations for {} right-hand sides in {} blocks.", study.solver,
-                  work.iterations, work.right_hand_sides, work.blocks));
-  for (const Index subject : mapped_subjects(study)) add_figures(summary, study, records, subject);
+  summary.notes.push_back(fmt::format(
+      "{} ({}): {} iterations for {} right-hand sides in {} blocks.", study.tagged("PETSc"),
+      study.solver, work.iterations, work.right_hand_sides, work.blocks));
+  for (const Index subject : study.mapped_subjects()) add_figures(summary, study, records, subject);
   return summary;
 }
 
@@ -206,34 +192,24 @@ engine::Summary summarise(const Study& study, Records& records) {
 
 engine::Publication publication(const SharedStudy& study) {
   engine::Publication result;
-  std::vector<std::string> bands;
-  for (const config::Band& band : study->settings.bands) bands.push_back(band.name);
-  result.layout.texts.push_back({"/provenance/bands", bands});
-  result.layout.texts.push_back({"/provenance/solver", {study->solver}, true});
-
-  for (const Index subject : mapped_subjects(*study)) {
+  for (const Index subject : study->mapped_subjects()) {
     const Subject& shape = study->shape_of(subject);
     const Cohort& cohort = study->cohort_of(subject);
-    const auto voxels = static_cast<double>(shape.voxels);
-    const double grid = shape.space
-                            ? static_cast<double>(shape.space->shape[0] * shape.space->shape[1] *
-                                                  shape.space->shape[2])
-                            : 0;
-    const double per_map = 1e7 + 1000 * grid + 3000 * voxels;
+    const MapCost each(shape);
     for (Index map = 0; map < study->maps(); ++map) {
       declare_map(result.layout, *study, subject, map);
-      const auto written = static_cast<double>((map == 0 ? 2 + bands.size() : 1) +
-                                               (is_tested(*study, subject) ? 5 : 0));
+      const auto written = static_cast<double>((map == 0 ? 2 + study->outline.bands.size() : 1) +
+                                               (study->is_tested(subject) ? 5 : 0));
       result.units.push_back(
-          {.address = {.subject = subject, .part = map}, .cost = written * per_map});
+          {.address = {.subject = subject, .part = map}, .cost = written * each.cost});
     }
     const config::Output& wanted = study->settings.output;
     const double rows = static_cast<double>(
         2 * study->maps() * cohort.folds() + (wanted.predictions ? shape.samples() : 0) +
         (wanted.weights ? cohort.problem.features.values.cols() : 0));
-    result.bytes = std::max(
-        {result.bytes, 100 * voxels + 12 * grid + 16 * static_cast<double>(cohort.flips.count()),
-         20 * rows * static_cast<double>(shape.tiles.front().size())});
+    result.bytes =
+        std::max({result.bytes, each.bytes + 16 * static_cast<double>(cohort.flips.count()),
+                  20 * rows * static_cast<double>(shape.tiles.front().size())});
     for (const Range tile : subject == study->group() ? std::vector<Range>() : shape.tiles) {
       result.units.push_back({.address = {.subject = subject, .voxels = tile},
                               .cost = rows * (3e5 + 1000 * static_cast<double>(tile.size()))});
@@ -248,4 +224,4 @@ engine::Publication publication(const SharedStudy& study) {
   return result;
 }
 
-}  // namespace gyrus::analysis::encoding
+}  // namespace gyrus::analysis::mapping

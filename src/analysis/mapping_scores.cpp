@@ -1,11 +1,11 @@
-#include "encoding_scores.hpp"
+#include "mapping_scores.hpp"
 
 #include <algorithm>
 
-#include "encoding_fits.hpp"
+#include "mapping_fits.hpp"
 #include "responses.hpp"
 
-namespace gyrus::analysis::encoding {
+namespace gyrus::analysis::mapping {
 namespace {
 
 using engine::Address;
@@ -14,48 +14,56 @@ using engine::Stage;
 using engine::Unit;
 using fit::Measures;
 
+constexpr Index totals_part = -1;
+
 void score(const Study& study, Records& records, const Address& at) {
   const Cohort& cohort = study.cohort_of(at.subject);
   const ScoreRows place(study);
   const Index voxels = at.voxels.size();
   Matrix scores = Matrix::Zero(place.shares.end, voxels);
   RowVector total = RowVector::Zero(voxels);
-  std::vector<Matrix> errors(
-      study.maps(),
-      Matrix::Zero(cohort.needs_gains() ? cohort.sampling.blocks.count() : 0, voxels));
+  Matrix totals = Matrix::Zero(std::ssize(cohort.error_groups), voxels);
+  std::vector<Matrix> errors(study.maps(), totals);
   for (Index fold = 0; fold < cohort.folds(); ++fold) {
     const FoldParts parts(study, cohort, fold);
     for (Index model = 0; model < study.maps(); ++model) {
       const Measures rows = parts.rows(model);
       const Matrix measures =
-          read_measures(cohort, records, {at.subject, fold, 0, at.voxels}, model, rows);
+          read_measures(study, records, {at.subject, fold, 0, at.voxels}, model, rows);
       scores.row(model) += measures.row(Measures::explained);
-      errors[model](parts.blocks, Eigen::all) +=
+      errors[model](parts.groups, Eigen::all) +=
           measures.middleRows(rows.part_errors.begin, rows.part_errors.size());
       if (model > 0) continue;
       total += measures.row(Measures::total);
+      totals(parts.groups, Eigen::all) +=
+          measures.middleRows(rows.part_totals.begin, rows.part_totals.size());
       scores.row(place.r) += measures.row(Measures::correlation);
       scores.bottomRows(rows.shares.size()) +=
           measures.middleRows(rows.shares.begin, rows.shares.size());
     }
   }
+  const auto put_shares = [&](Index part, const Matrix& sums) {
+    if (sums.size() == 0) return;
+    const Eigen::ArrayXXd shares = sums.array().rowwise() / total.array();
+    records.put(study.tagged("gains"), {.subject = at.subject, .part = part, .voxels = at.voxels},
+                Tile(shares.isFinite().select(shares, 0).cast<float>()));
+  };
+  put_shares(totals_part, totals);
+  put_shares(0, -errors[0]);
   for (Index map = 1; map < study.maps(); ++map) {
     scores.row(map) = scores.row(0) - scores.row(map);
-    if (!cohort.needs_gains() || !cohort.tests[map].needs_gain) continue;
-    const Eigen::ArrayXXd gains = (errors[map] - errors[0]).array().rowwise() / total.array();
-    records.put("gains", {.subject = at.subject, .part = map, .voxels = at.voxels},
-                Tile(gains.isFinite().select(gains, 0).cast<float>()));
+    put_shares(map, errors[map] - errors[0]);
   }
   const RowVector r = scores.row(place.r) / static_cast<double>(cohort.folds());
   scores.array().rowwise() /= total.array();
   scores.row(place.r) = r;
-  records.put("scores", at, Tile(scores.cast<float>()));
+  records.put(study.tagged("scores"), at, Tile(scores.cast<float>()));
 }
 
 }  // namespace
 
 Stage score_stage(const SharedStudy& study) {
-  Stage scoring{.name = "score", .start = [study](Records& records) {
+  Stage scoring{.name = study->tagged("score"), .start = [study](Records& records) {
                   return [&, study](const Unit& unit) { score(*study, records, unit.address); };
                 }};
   for (Index subject = 0; subject < study->group(); ++subject) {
@@ -69,45 +77,52 @@ Stage score_stage(const SharedStudy& study) {
            .cost =
                fits * (5e5 * static_cast<double>(cohort.plan.batches.size()) + 500 * rows * voxels),
            .strands = study->strands_after_search(subject, tile)});
-      const double blocks =
-          cohort.needs_gains() ? static_cast<double>(cohort.sampling.blocks.count()) : 0;
-      scoring.bytes =
-          std::max(scoring.bytes,
-                   voxels * (12 * rows + 8 * static_cast<double>(study->maps()) * (blocks + 2)));
+      const auto groups = static_cast<double>(cohort.error_groups.size());
+      scoring.bytes = std::max(
+          scoring.bytes,
+          voxels * (12 * rows + 8 * static_cast<double>(study->maps() + 3) * (groups + 2)));
     }
   }
   return scoring;
 }
 
-Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row) {
-  const Subject& shape = study.shape_of(subject);
-  Eigen::ArrayXf scores(shape.voxels);
-  if (subject != study.group()) {
-    for (const Range tile : shape.tiles) {
-      records.read("scores", {.subject = subject, .voxels = tile},
-                   scores.segment(tile.begin, tile.size()), row * tile.size());
-    }
-    return scores;
-  }
-  Array sum = Array::Zero(shape.voxels);
+Eigen::ArrayXf own_or_mean(const Study& study, Index subject,
+                           const std::function<Eigen::ArrayXf(Index)>& of_subject) {
+  if (subject != study.group()) return of_subject(subject);
+  Array sum = Array::Zero(study.shape_of(subject).voxels);
   Array count = sum;
   for (Index each = 0; each < study.group(); ++each) {
-    scores = read_scores(study, records, each, row);
-    sum += scores.isNaN().select(0, scores).cast<double>();
-    count += (!scores.isNaN()).cast<double>();
+    const Eigen::ArrayXf values = of_subject(each);
+    sum += values.isNaN().select(0, values).cast<double>();
+    count += (!values.isNaN()).cast<double>();
   }
   return (sum / count).cast<float>();
 }
 
+Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row) {
+  return own_or_mean(study, subject, [&](Index each) {
+    Eigen::ArrayXf scores(study.subjects[each].voxels);
+    for (const Range tile : study.subjects[each].tiles) {
+      records.read(study.tagged("scores"), {.subject = each, .voxels = tile},
+                   scores.segment(tile.begin, tile.size()), row * tile.size());
+    }
+    return scores;
+  });
+}
+
 Tile read_gains(const Study& study, Records& records, Index subject, Index map, Range tile) {
-  Tile sum = Tile::Zero(study.cohort_of(subject).sampling.blocks.count(), tile.size());
+  Tile sum = Tile::Zero(std::ssize(study.cohort_of(subject).error_groups), tile.size());
   Tile gains = sum;
   for (const Index each :
        indices_in(subject == study.group() ? Range{0, subject} : Range{subject, subject + 1})) {
-    records.read("gains", {.subject = each, .part = map, .voxels = tile}, gains);
+    records.read(study.tagged("gains"), {.subject = each, .part = map, .voxels = tile}, gains);
     sum += gains;
   }
   return sum;
+}
+
+Tile read_totals(const Study& study, Records& records, Index subject, Range tile) {
+  return read_gains(study, records, subject, totals_part, tile);
 }
 
 Details read_details(const Study& study, Records& records, Index subject, Range tile) {
@@ -119,11 +134,11 @@ Details read_details(const Study& study, Records& records, Index subject, Range 
       {std::size_t(study.maps()), Tile::Constant(cohort.folds(), tile.size(), NAN)},
       {std::size_t(study.maps()), Details::Integers::Constant(cohort.folds(), tile.size(), -1)},
       Tile(cohort.folds() * candidates, problem.candidates.cols()),
-      Tile::Zero(wanted.weights ? problem.features.values.cols() : 0, tile.size()),
+      Tile::Zero(wanted.weights ? std::ssize(cohort.column_labels) : 0, tile.size()),
       Tile(wanted.predictions ? problem.features.values.rows() : 0, tile.size())};
   for (Index fold = 0; fold < cohort.folds(); ++fold) {
     const Address at{subject, fold, 0, tile};
-    const auto [alphas, scales, work] = read_fold_record(cohort, records, at);
+    const auto [alphas, scales, work] = read_fold_record(study, records, at);
     details.work += work;
     details.band_weights.middleRows(fold * candidates, candidates) =
         (problem.candidates * scales.cwiseAbs2().asDiagonal()).cast<float>();
@@ -142,10 +157,12 @@ Details read_details(const Study& study, Records& records, Index subject, Range 
 
     if (wanted.weights || wanted.predictions) {
       const Measures rows = FoldParts(study, cohort, fold).rows(0);
-      const Matrix measures = read_measures(cohort, records, at, 0, rows);
-      details.weights += (measures.middleRows(rows.weights.begin, rows.weights.size()) /
-                          static_cast<double>(cohort.folds()))
-                             .cast<float>();
+      const Matrix measures = read_measures(study, records, at, 0, rows);
+      for (const Range part : split_by_length(rows.weights, std::ssize(cohort.column_labels))) {
+        details.weights +=
+            (measures.middleRows(part.begin, part.size()) / static_cast<double>(cohort.folds()))
+                .cast<float>();
+      }
       const Index first = wanted.predictions ? problem.folds[fold].outer.held_out.front() : 0;
       details.predictions.middleRows(first, rows.predictions.size()) =
           (measures.bottomRows(rows.predictions.size()).rowwise() +
@@ -156,4 +173,4 @@ Details read_details(const Study& study, Records& records, Index subject, Range 
   return details;
 }
 
-}  // namespace gyrus::analysis::encoding
+}  // namespace gyrus::analysis::mapping

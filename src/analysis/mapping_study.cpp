@@ -1,21 +1,19 @@
-#include "encoding_study.hpp"
+#include "mapping_study.hpp"
 
 #include <algorithm>
-#include <map>
 
-#include "bands.hpp"
 #include "gyrus/core/error.hpp"
-#include "sampling.hpp"
 
-namespace gyrus::analysis::encoding {
+namespace gyrus::analysis::mapping {
 namespace {
 
 /// A setting's number and a form's row are 24-bit integers in single precision.
 constexpr Index most_settings = 16'000'000;
 
-Matrix candidates_of(const config::Settings& settings) {
+Matrix candidates_of(const config::Settings& settings, const Outline& outline) {
   const config::Search& search = settings.search;
-  const Index bands = std::ssize(settings.bands);
+  const Index bands = std::ssize(outline.bands);
+  if (outline.alternatives) return Matrix::Identity(bands, bands);
   if (search.candidates.empty())
     return ridge::draw_candidates(search.candidate_count, bands, settings.seed);
   Matrix candidates(search.candidates.size(), bands);
@@ -41,7 +39,8 @@ void check_feature_scales(const config::Settings& settings, const Cohort& cohort
     refuse(
         "{}: feature {} is over a million times as large as {}; rescale them, or set "
         "preprocess.standardize = true",
-        settings.file.string(), cohort.column_labels[largest], cohort.column_labels[column]);
+        settings.file.string(), cohort.column_labels[largest % std::ssize(cohort.column_labels)],
+        cohort.column_labels[column % std::ssize(cohort.column_labels)]);
   }
 }
 
@@ -51,20 +50,16 @@ Test make_test(const Cohort& cohort, Indices columns) {
           !contrast.removes_all_others()};
 }
 
-void complete(Cohort& cohort, const config::Settings& settings,
-              const std::vector<Subject>& subjects, const compute::Grain& grain) {
-  const Subject& first = subjects[cohort.subjects.front()];
-  Bands bands = read_bands(settings, first);
+void complete(Cohort& cohort, const Study& study, Design design) {
+  const config::Settings& settings = study.settings;
   ridge::Problem& problem = cohort.problem;
-  problem.models.emplace_back();
-  for (const config::Unique& unique : settings.uniques) {
-    problem.models.push_back(columns_of(settings, bands, unique));
-  }
-  cohort.column_labels = column_labels(settings, bands);
-  problem.features = std::move(bands.features);
+  problem.models = std::move(design.lacking);
+  problem.models.emplace(problem.models.begin());
+  cohort.column_labels = std::move(design.column_labels);
+  problem.features = std::move(design.features);
   check_feature_scales(settings, cohort);
-  problem.folds = make_folds(settings, first);
-  problem.candidates = candidates_of(settings);
+  problem.folds = std::move(design.folds);
+  problem.candidates = candidates_of(settings, study.outline);
   problem.alphas.assign(settings.search.alphas.rbegin(), settings.search.alphas.rend());
   problem.unit_variance = settings.standardize;
   // Where the user gives the numbers, they apply to the features as documented.
@@ -76,53 +71,52 @@ void complete(Cohort& cohort, const config::Settings& settings,
   }
 
   Index voxels = 0;
-  for (const Index subject : cohort.subjects) voxels += subjects[subject].voxels;
-  cohort.plan = ridge::make_plan(problem, voxels, grain.form_width);
+  for (const Index subject : cohort.subjects) voxels += study.subjects[subject].voxels;
+  cohort.plan = ridge::make_plan(problem, voxels, study.device->grain().form_width);
+  cohort.error_groups = std::move(design.items);
+  cohort.items = std::ssize(cohort.error_groups);
   if (settings.draws == 0) return;
 
-  cohort.sampling = make_sampling(settings.data, first, problem.features.values);
+  cohort.sampling = std::move(design.sampling);
   cohort.flips = stats::SignFlips(settings.seed, cohort.sampling.blocks.count(), settings.draws);
   cohort.tests.push_back(make_test(cohort, indices_in({0, problem.features.values.cols()})));
   for (std::size_t model = 1; model < problem.models.size(); ++model) {
     cohort.tests.push_back(make_test(cohort, problem.models[model]));
+  }
+  if (!cohort.needs_gains()) return;
+  const stats::Blocks& blocks = cohort.sampling.blocks;
+  for (const Range block : blocks.ranges) {
+    cohort.error_groups.emplace_back(blocks.order.begin() + block.begin,
+                                     blocks.order.begin() + block.end);
   }
 }
 
 }  // namespace
 
 bool Cohort::needs_gains() const {
-  return std::ranges::any_of(tests,
-                             [](const Test& test) { return test.possible() && test.needs_gain; });
+  return std::ranges::any_of(tests, &Test::tests_gain);
 }
 
-Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on)
+Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on,
+             std::vector<Subject> opened, Outline wanted,
+             const std::function<Design(Index subject)>& design_of)
     : settings(std::move(checked)),
       device(std::move(on)),
-      subjects(open_subjects(settings.data, device->grain().tile_bytes)) {
+      subjects(std::move(opened)),
+      outline(std::move(wanted)),
+      cohorts(std::ranges::max(outline.cohorts) + 1) {
   try {
     solver = fit::Solver(settings.petsc_options).description();
   } catch (const InputError& error) {
     refuse("{}: {}", settings.file.string(), error.what());
   }
-  using Design = std::pair<std::vector<std::filesystem::path>, std::vector<Range>>;
-  std::map<Design, Index> numbers;
-  for (Index subject = 0; subject < std::ssize(subjects); ++subject) {
-    const Design design{design_files(settings, subjects[subject].id), subjects[subject].runs};
-    const auto [entry, is_new] = numbers.try_emplace(design, std::ssize(cohorts));
-    if (is_new) cohorts.emplace_back();
-    cohorts[entry->second].subjects.push_back(subject);
-    cohort_numbers.push_back(entry->second);
-  }
-  cohort_numbers.push_back(0);
-  for (Cohort& cohort : cohorts) complete(cohort, settings, subjects, device->grain());
-}
-
-std::string Study::map_name(Index map) const {
-  return map == 0 ? "full" : "unique/" + settings.uniques[map - 1].name;
+  for (Index subject = 0; subject < group(); ++subject)
+    cohorts[outline.cohorts[subject]].subjects.push_back(subject);
+  for (Cohort& cohort : cohorts) complete(cohort, *this, design_of(cohort.subjects.front()));
 }
 
 Range Study::strands_after_search(Index subject, Range tile) const {
   return settings.search.shared || subject == group() ? Range{} : subjects[subject].strand_of(tile);
 }
 
-}  // namespace gyrus::analysis::encoding
+}  // namespace gyrus::analysis::mapping

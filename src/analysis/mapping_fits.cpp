@@ -1,11 +1,11 @@
-#include "encoding_fits.hpp"
+#include "mapping_fits.hpp"
 
 #include <algorithm>
 
 #include "gyrus/ridge/search.hpp"
 #include "responses.hpp"
 
-namespace gyrus::analysis::encoding {
+namespace gyrus::analysis::mapping {
 namespace {
 
 using engine::Address;
@@ -70,14 +70,14 @@ Worker start_search(const Study& study, Records& records) {
     ridge::Search& search = searches({&cohort, at.fold, at.part}, [&] {
       return ridge::Search(*study.device, folds.get(study, at), cohort.plan.batches[at.part]);
     });
-    const compute::Block responses = tiles.get(at.subject, at.voxels);
+    const compute::Block responses = tiles.get(at.subject, at.voxels).slice(cohort.samples());
     if (study.settings.search.shared) {
-      records.put("losses", at, search.summed_losses(responses));
+      records.put(study.tagged("losses"), at, search.summed_losses(responses));
     } else {
       const auto fetch = [&] {
         tiles.fetch_after(at.subject, at.voxels, study.subjects[at.subject]);
       };
-      records.put("choices", at, search.best(responses, study.maps(), fetch));
+      records.put(study.tagged("choices"), at, search.best(responses, study.maps(), fetch));
     }
   };
 }
@@ -93,7 +93,7 @@ std::vector<ridge::Choice> shared_choices(const Study& study, Records& records, 
     Vector sum = Vector::Zero(std::ssize(slots) * alphas);
     Vector losses(sum.size());
     for (const Range tile : study.subjects[subject].tiles) {
-      records.read("losses", {subject, fold, part, tile}, losses);
+      records.read(study.tagged("losses"), {subject, fold, part, tile}, losses);
       sum += losses;
     }
     for (Index row = 0; row < sum.size(); ++row) {
@@ -106,8 +106,8 @@ std::vector<ridge::Choice> shared_choices(const Study& study, Records& records, 
   return best;
 }
 
-std::string measures_kind(Index model) {
-  return "measures " + std::to_string(model);
+std::string measures_kind(const Study& study, Index model) {
+  return study.tagged("measures " + std::to_string(model));
 }
 
 Worker start_fit(const Study& study, Records& records) {
@@ -120,13 +120,13 @@ Worker start_fit(const Study& study, Records& records) {
                            FoldParts(study, cohort, at.fold).extras);
     });
     const std::vector<Eigen::MatrixXf> measures =
-        fitter.fit(read_responses(records, at.subject, at.voxels),
+        fitter.fit(read_responses(records, at.subject, at.voxels, cohort.samples()),
                    read_settings(study, records, at.subject, at.fold, at.voxels), *solver);
     for (Index model = 0; model < study.maps(); ++model)
-      records.put(measures_kind(model), at, measures[model]);
-    records.put("solver work", at, std::array{solver->take_work()});
-    records.put("alphas", at, folds.get(study, at).alphas());
-    records.put("band scales", at, folds.get(study, at).band_scales());
+      records.put(measures_kind(study, model), at, measures[model]);
+    records.put(study.tagged("solver work"), at, std::array{solver->take_work()});
+    records.put(study.tagged("alphas"), at, folds.get(study, at).alphas());
+    records.put(study.tagged("band scales"), at, folds.get(study, at).band_scales());
   };
 }
 
@@ -136,18 +136,16 @@ FoldParts::FoldParts(const Study& study, const Cohort& cohort, Index fold)
     : extras{{}, study.settings.output.weights, study.settings.output.predictions},
       problem_(cohort.problem),
       fold_(fold) {
-  if (!cohort.needs_gains()) return;
   const Indices& held_out = cohort.problem.folds[fold].outer.held_out;
-  const stats::Blocks& all = cohort.sampling.blocks;
-  for (Index block = 0; block < all.count(); ++block) {
+  for (Index group = 0; group < std::ssize(cohort.error_groups); ++group) {
     Indices rows;
-    for (const Index place : indices_in(all.ranges[block])) {
-      const Index row = all.order[place] - held_out.front();
+    for (const Index sample : cohort.error_groups[group]) {
+      const Index row = sample - held_out.front();
       if (Range{0, std::ssize(held_out)}.contains(row)) rows.push_back(row);
     }
     if (rows.empty()) continue;
     extras.parts.push_back(rows);
-    blocks.push_back(block);
+    groups.push_back(group);
   }
 }
 
@@ -160,11 +158,11 @@ std::vector<Stage> fit_stages(const SharedStudy& study) {
   const auto after_search = [&](Index subject, Range tile) {
     return study->strands_after_search(subject, tile);
   };
-  Stage searching{.name = "search",
+  Stage searching{.name = study->tagged("search"),
                   .start = [study](Records& records) { return start_search(*study, records); }};
   add_units(searching, *study, &ridge::Batch::search,
             [&](Index subject, Range tile) { return study->subjects[subject].strand_of(tile); });
-  Stage fitting{.name = "fit",
+  Stage fitting{.name = study->tagged("fit"),
                 .start = [study](Records& records) { return start_fit(*study, records); }};
   add_units(fitting, *study, &ridge::Batch::fit, after_search);
 
@@ -185,7 +183,8 @@ std::vector<fit::Settings> read_settings(const Study& study, Records& records, I
   if (shared) best = shared_choices(study, records, subject, fold);
   for (Index part = 0; !shared && part < std::ssize(study.cohort_of(subject).plan.batches);
        ++part) {
-    const auto choices = records.get<ridge::Choice>("choices", {subject, fold, part, tile});
+    const auto choices =
+        records.get<ridge::Choice>(study.tagged("choices"), {subject, fold, part, tile});
     best.resize(choices.size());
     for (std::size_t i = 0; i < best.size(); ++i) best[i] = std::min(best[i], choices[i]);
   }
@@ -201,12 +200,14 @@ std::vector<fit::Settings> read_settings(const Study& study, Records& records, I
   return settings;
 }
 
-Matrix read_measures(const Cohort& cohort, Records& records, Address at, Index model,
+Matrix read_measures(const Study& study, Records& records, Address at, Index model,
                      const Measures& rows) {
+  const Cohort& cohort = study.cohort_of(at.subject);
   Matrix all = Matrix::Constant(rows.rows(), at.voxels.size(), NAN);
   for (at.part = 0; at.part < std::ssize(cohort.plan.batches); ++at.part) {
-    Eigen::MatrixXf some(rows.rows(), records.count<float>(measures_kind(model), at) / rows.rows());
-    records.read(measures_kind(model), at, some);
+    Eigen::MatrixXf some(rows.rows(),
+                         records.count<float>(measures_kind(study, model), at) / rows.rows());
+    records.read(measures_kind(study, model), at, some);
     for (const auto& column : some.colwise()) {
       all.col(static_cast<Index>(column[Measures::voxel])) = column.cast<double>();
     }
@@ -214,13 +215,15 @@ Matrix read_measures(const Cohort& cohort, Records& records, Address at, Index m
   return all;
 }
 
-FoldRecord read_fold_record(const Cohort& cohort, Records& records, Address at) {
-  FoldRecord record{records.get<double>("alphas", at), Vector(cohort.problem.candidates.cols())};
-  records.read("band scales", at, record.band_scales);
+FoldRecord read_fold_record(const Study& study, Records& records, Address at) {
+  const Cohort& cohort = study.cohort_of(at.subject);
+  FoldRecord record{records.get<double>(study.tagged("alphas"), at),
+                    Vector(cohort.problem.candidates.cols())};
+  records.read(study.tagged("band scales"), at, record.band_scales);
   for (at.part = 0; at.part < std::ssize(cohort.plan.batches); ++at.part) {
-    record.work += records.get<fit::SolverWork>("solver work", at).front();
+    record.work += records.get<fit::SolverWork>(study.tagged("solver work"), at).front();
   }
   return record;
 }
 
-}  // namespace gyrus::analysis::encoding
+}  // namespace gyrus::analysis::mapping

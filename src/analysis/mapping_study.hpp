@@ -1,0 +1,117 @@
+#pragma once
+
+#include <memory>
+
+#include "gyrus/compute/device.hpp"
+#include "gyrus/engine/job.hpp"
+#include "gyrus/fit/final_fit.hpp"
+#include "gyrus/stats/contrast.hpp"
+#include "gyrus/stats/sign_flips.hpp"
+#include "subjects.hpp"
+
+// Banded ridge maps with their nulls, for any analysis that can state its design. Map 0 and model 0
+// are the full model. Model m lacks some columns, and map m is what they add.
+namespace gyrus::analysis::mapping {
+
+/// What to fit to one subject's samples, which are the first rows of its tiles.
+struct Design {
+  design::Features features;
+  std::vector<std::string> column_labels;  ///< of one band, where they are alternatives
+  std::vector<Indices> lacking;  ///< per reduced model, its missing columns in ascending order
+  std::vector<design::NestedSplit> folds;
+  stats::Sampling sampling;    ///< needed only with draws
+  std::vector<Indices> items;  ///< groups of samples whose held-out errors are to be kept apart
+};
+
+/// What all subjects' designs have in common.
+struct Outline {
+  std::string tag;  ///< keeps stages and records apart, where a job has several studies
+  std::vector<std::string> maps;  ///< paths such as "unique/social"
+  std::vector<std::string> bands;
+  /// The bands are versions of the same columns, and the search picks one of them.
+  bool alternatives = false;
+  Indices cohorts;  ///< per subject, its design's number in order of appearance
+};
+
+/// How one map is tested.
+struct Test {
+  Indices columns;
+  double effective_blocks = 0;
+  Index others_rank = 0;
+  Index width = 0;
+  bool needs_gain = false;  ///< the other bands are too wide for the flip test alone
+
+  [[nodiscard]] bool possible() const { return effective_blocks >= stats::least_effective_blocks; }
+  [[nodiscard]] bool tests_gain() const { return possible() && needs_gain; }
+};
+
+/// Subjects who share a design, and so all its factorisations.
+struct Cohort {
+  Indices subjects;
+  std::vector<std::string> column_labels;
+  ridge::Problem problem;
+  ridge::Plan plan;
+  stats::Sampling sampling;
+  stats::SignFlips flips{0, 1, 0};
+  std::vector<Test> tests;  ///< per map; none without draws
+  /// Samples whose held-out errors are summed together: the items, then any blocks that tests need.
+  std::vector<Indices> error_groups;
+  Index items = 0;
+
+  [[nodiscard]] Range samples() const { return {0, problem.features.values.rows()}; }
+  [[nodiscard]] bool needs_gains() const;
+  [[nodiscard]] Index folds() const { return std::ssize(problem.folds); }
+  /// In double precision.
+  [[nodiscard]] double feature_bytes() const {
+    return 8 * static_cast<double>(problem.features.values.size());
+  }
+};
+
+/// All that the stages share. The group, where there is one, is numbered after the last subject.
+struct Study {
+  /// `design_of` is asked for the first subject of each cohort.
+  Study(config::Settings checked, std::shared_ptr<compute::Device> on, std::vector<Subject> opened,
+        Outline wanted, const std::function<Design(Index subject)>& design_of);
+
+  config::Settings settings;
+  std::shared_ptr<compute::Device> device;
+  std::vector<Subject> subjects;
+  Outline outline;
+  std::vector<Cohort> cohorts;
+  std::string solver;
+
+  [[nodiscard]] Index maps() const { return std::ssize(outline.maps); }
+  /// The name of a stage or a kind of record of this study.
+  [[nodiscard]] std::string tagged(const std::string& name) const {
+    return outline.tag.empty() ? name : name + " " + outline.tag;
+  }
+  [[nodiscard]] Index group() const { return std::ssize(subjects); }
+  [[nodiscard]] bool has_group() const { return share_a_space(subjects); }
+  /// The group's test is that of the mean response, which needs one design for all.
+  [[nodiscard]] bool tests_group() const {
+    return has_group() && cohorts.size() == 1 && settings.draws > 0;
+  }
+  /// The group has the shape of the first subject.
+  [[nodiscard]] const Subject& shape_of(Index subject) const {
+    return subjects[subject == group() ? 0 : subject];
+  }
+  [[nodiscard]] Index cohort_number(Index subject) const {
+    return subject == group() ? 0 : outline.cohorts[subject];
+  }
+  [[nodiscard]] const Cohort& cohort_of(Index subject) const {
+    return cohorts[cohort_number(subject)];
+  }
+  /// The subjects, and the group if there is one.
+  [[nodiscard]] Indices mapped_subjects() const {
+    return indices_in({0, group() + (has_group() ? 1 : 0)});
+  }
+  [[nodiscard]] bool is_tested(Index subject) const {
+    return subject == group() ? tests_group() : settings.draws > 0;
+  }
+  /// Of a unit that needs the fits of this tile. The choice of a shared setting needs every tile.
+  [[nodiscard]] Range strands_after_search(Index subject, Range tile) const;
+};
+
+using SharedStudy = std::shared_ptr<const Study>;
+
+}  // namespace gyrus::analysis::mapping

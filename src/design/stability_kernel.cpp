@@ -1,0 +1,112 @@
+#include "stability_kernel.hpp"
+
+// Highway compiles this file once per instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stability_kernel.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace gyrus::design::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::CappedTag<float, widest_vector> widest;
+/// Below this share of a sum of squares, what is left of it is rounding error.
+constexpr float least_share = 1e-5F;
+
+/// Without the items x_i, whose sum is s, the other n have the products C = P - sum x_i x_i' -
+/// ss'/n about their own mean. All their correlations sum to w'Cw, for w = diag(C)^-1/2.
+template <typename Tag>
+HWY_INLINE void score_lanes(Tag tag, const StabilitySums& sums, std::span<const Index> without,
+                            Index voxel, float* HWY_RESTRICT weights, float* HWY_RESTRICT out) {
+  const auto load = [&](const float* rows, Index row)
+                        HWY_ATTR { return hn::LoadU(tag, rows + row * sums.voxels + voxel); };
+  const auto centred = [&](Index item, Index r) HWY_ATTR {
+    return hn::Sub(load(sums.patterns, sums.repeats[item * sums.repetitions + r]),
+                   load(sums.means, r));
+  };
+  const auto weight_of = [&](Index r)
+                             HWY_ATTR { return hn::LoadU(tag, weights + r * widest_vector); };
+  const auto share = hn::Set(tag, 1 / static_cast<float>(sums.items - std::ssize(without)));
+  const auto take_out = [&](auto whole, const auto& value_of) HWY_ATTR {
+    auto sum = hn::Zero(tag);
+    for (const Index item : without) {
+      const auto value = value_of(item);
+      whole = hn::NegMulAdd(value, value, whole);
+      sum = hn::Add(sum, value);
+    }
+    return hn::NegMulAdd(hn::Mul(sum, share), sum, whole);
+  };
+
+  const auto one = hn::Set(tag, 1);
+  auto whole = hn::Zero(tag);
+  auto varying = hn::Zero(tag);
+  for (Index r = 0, product = 0; r < sums.repetitions; ++r, ++product) {
+    auto earlier = hn::Zero(tag);
+    for (Index s = 0; s < r; ++s, ++product)
+      earlier = hn::MulAdd(load(sums.products, product), weight_of(s), earlier);
+    const auto squares = load(sums.products, product);
+    const auto left = take_out(squares, [&](Index item) HWY_ATTR { return centred(item, r); });
+    const auto varies = hn::Gt(left, hn::Mul(squares, hn::Set(tag, least_share)));
+    const auto weight = hn::IfThenElseZero(varies, hn::Div(one, hn::Sqrt(left)));
+    hn::StoreU(weight, tag, weights + r * widest_vector);
+    whole = hn::MulAdd(weight, hn::MulAdd(weight, squares, hn::Add(earlier, earlier)), whole);
+    varying = hn::Add(varying, hn::IfThenElseZero(varies, one));
+  }
+  const auto all = take_out(whole, [&](Index item) HWY_ATTR {
+    auto weighted = hn::Zero(tag);
+    for (Index r = 0; r < sums.repetitions; ++r)
+      weighted = hn::MulAdd(weight_of(r), centred(item, r), weighted);
+    return weighted;
+  });
+  const auto per_pair =
+      hn::Set(tag, 1 / static_cast<float>(sums.repetitions * (sums.repetitions - 1)));
+  hn::StoreU(hn::Mul(hn::Sub(all, varying), per_pair), tag, out);
+}
+
+void score_voxels(const StabilitySums& sums, std::span<const Index> without, Range voxels,
+                  float* scratch, float* out) {
+  const auto lanes = static_cast<Index>(hn::Lanes(widest));
+  Index at = 0;
+  for (; at + lanes <= voxels.size(); at += lanes)
+    score_lanes(widest, sums, without, voxels.begin + at, scratch, out + at);
+  for (; at < voxels.size(); ++at)
+    score_lanes(hn::CappedTag<float, 1>(), sums, without, voxels.begin + at, scratch, out + at);
+}
+
+Index list_above(std::span<const float> values, float floor, Index* places) {
+  const auto lanes = static_cast<Index>(hn::Lanes(widest));
+  Index count = 0;
+  for (Index at = 0; at < std::ssize(values); at += lanes) {
+    const Index end = std::min(at + lanes, std::ssize(values));
+    if (end == at + lanes &&
+        hn::AllFalse(widest, hn::Gt(hn::LoadU(widest, &values[at]), hn::Set(widest, floor))))
+      continue;
+    for (Index place = at; place < end; ++place) {
+      places[count] = place;
+      count += static_cast<Index>(values[place] > floor);
+    }
+  }
+  return count;
+}
+
+}  // namespace gyrus::design::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gyrus::design {
+
+HWY_EXPORT(score_voxels);
+HWY_EXPORT(list_above);
+
+void score_stability(const StabilitySums& sums, std::span<const Index> without, Range voxels,
+                     float* scratch, float* out) {
+  HWY_DYNAMIC_DISPATCH(score_voxels)(sums, without, voxels, scratch, out);
+}
+
+Index find_above(std::span<const float> values, float floor, Index* places) {
+  return HWY_DYNAMIC_DISPATCH(list_above)(values, floor, places);
+}
+
+}  // namespace gyrus::design
+#endif

@@ -1,0 +1,1 @@
+gyrus_module(semantics PUBLIC gyrus::design)
