@@ -141,21 +141,27 @@ engine::Job TrialStudy::start_job(const config::Settings& settings,
 }
 
 Tile TrialStudy::read_tile(engine::Records& records, Index subject, Range tile, Index slice) const {
-  const Index count = trials[subject == std::ssize(subjects) ? 0 : subject].count();
+  const Index count = trials[shape_of(subject)].count();
   return read_responses(records, subject, tile, Range{0, count}.shifted(slice * count));
 }
 
 Patterns TrialStudy::read_all(engine::Records& records, Index subject, Index slice) const {
-  const Index shape = subject == std::ssize(subjects) ? 0 : subject;
-  Array offsets(subjects[shape].voxels);
-  for (const Range tile : subjects[shape].tiles)
+  return read_tiles(records, subject, {0, std::ssize(subjects[shape_of(subject)].tiles)}, slice);
+}
+
+Patterns TrialStudy::read_tiles(engine::Records& records, Index subject, Range numbers,
+                                Index slice) const {
+  const Index shape = shape_of(subject);
+  const auto tiles = std::span(subjects[shape].tiles).subspan(numbers.begin, numbers.size());
+  Array offsets(tiles.back().end);
+  for (const Range tile : tiles)
     offsets.segment(tile.begin, tile.size()) = read_offsets(records, subject, tile);
-  Indices voxels = indices_in({0, offsets.size()});
+  Indices voxels = indices_in({tiles.front().begin, tiles.back().end});
   std::erase_if(voxels, [&](Index voxel) { return std::isnan(offsets[voxel]); });
 
   Patterns patterns{Tile(trials[shape].count(), voxels.size()), offsets(voxels), voxels};
   Index column = 0;
-  for (const Range tile : subjects[shape].tiles) {
+  for (const Range tile : tiles) {
     const Tile values = read_tile(records, subject, tile, slice);
     const Indices inside(voxels.begin() + column, std::ranges::lower_bound(voxels, tile.end));
     for (const Range usable : stretches_of(inside)) {

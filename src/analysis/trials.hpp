@@ -57,6 +57,15 @@ struct TrialStudy {
   [[nodiscard]] Tile read_tile(engine::Records& records, Index subject, Range tile,
                                Index slice = 0) const;
   [[nodiscard]] Patterns read_all(engine::Records& records, Index subject, Index slice = 0) const;
+  /// Likewise, of the tiles with these numbers.
+  [[nodiscard]] Patterns read_tiles(engine::Records& records, Index subject, Range numbers,
+                                    Index slice) const;
+
+ private:
+  /// The group has the shape of the first subject.
+  [[nodiscard]] Index shape_of(Index subject) const {
+    return subject == std::ssize(subjects) ? 0 : subject;
+  }
 };
 
 }  // namespace gyrus::analysis
