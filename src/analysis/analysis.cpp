@@ -2,6 +2,8 @@
 
 #include <boost/version.hpp>
 
+#include "composition.hpp"
+#include "decoding.hpp"
 #include "encoding.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/core/linalg.hpp"
@@ -12,7 +14,9 @@ namespace gyrus::analysis {
 
 engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute::Device>& device) {
   using Maker = engine::Job (*)(const config::Settings&, const std::shared_ptr<compute::Device>&);
-  const std::map<std::string, Maker> analyses{{"encoding", encoding::make_job}};
+  const std::map<std::string, Maker> analyses{{"composition", composition::make_job},
+                                              {"decoding", decoding::make_job},
+                                              {"encoding", encoding::make_job}};
 
   use_one_blas_thread();
   const config::Settings settings = config::load_settings(origin.config, origin.overrides);

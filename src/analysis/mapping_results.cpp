@@ -140,7 +140,7 @@ void declare_map(io::Layout& layout, const Study& study, Index subject, Index ma
 }
 
 void add_figures(engine::Summary& summary, const Study& study, Records& records, Index subject) {
-  const std::string id = subject == study.group() ? "group" : study.subjects[subject].id;
+  const std::string id = study.id_of(subject);
   for (Index map = 0; map < study.maps(); ++map) {
     const MapFigures figures =
         records.get<MapFigures>(study.tagged("figures"), {.subject = subject, .part = map}).front();

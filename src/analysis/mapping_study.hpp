@@ -86,6 +86,9 @@ struct Study {
     return outline.tag.empty() ? name : name + " " + outline.tag;
   }
   [[nodiscard]] Index group() const { return std::ssize(subjects); }
+  [[nodiscard]] std::string id_of(Index subject) const {
+    return subject == group() ? "group" : subjects[subject].id;
+  }
   [[nodiscard]] bool has_group() const { return share_a_space(subjects); }
   /// The group's test is that of the mean response, which needs one design for all.
   [[nodiscard]] bool tests_group() const {

@@ -47,6 +47,14 @@ Index gap_for(const config::Settings& settings, const config::FoldRule& rule) {
   return std::max(spread, static_cast<Index>(std::ceil(gap_seconds / *settings.data.tr)));
 }
 
+void check_fold_rows(const config::Settings& settings, Index outer, Index inner, Index samples) {
+  if (static_cast<double>(outer) * static_cast<double>(inner) * static_cast<double>(samples) >
+      most_fold_rows) {
+    refuse("{}: {} outer x {} inner folds x {} samples pass the limit of {:.0f}",
+           settings.file.string(), outer, inner, samples, most_fold_rows);
+  }
+}
+
 std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
                                             const Subject& subject) {
   const config::CrossValidation& cv = settings.cv;
@@ -54,12 +62,7 @@ std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
   const Index runs = std::ssize(subject.runs);
   const Index outer = cv.outer.count.value_or(runs);
   const Index inner = cv.inner.count.value_or(runs);
-  if (static_cast<double>(outer) * static_cast<double>(inner) *
-          static_cast<double>(subject.samples()) >
-      most_fold_rows) {
-    refuse("{}: {} outer x {} inner folds x {} samples pass the limit of {:.0f}", file, outer,
-           inner, subject.samples(), most_fold_rows);
-  }
+  check_fold_rows(settings, outer, inner, subject.samples());
   const auto check = [&](const design::Split& split, const char* key,
                          const config::FoldRule& rule) {
     if (!split.held_out.empty() && split.fit.size() >= 2) return;

@@ -22,6 +22,9 @@ Indices number_distinct(const std::vector<Key>& keys) {
 /// The gap that the config gives, or else the default for these folds.
 Index gap_for(const config::Settings& settings, const config::FoldRule& rule);
 
+/// Refuses more folds than their lists of rows have room for.
+void check_fold_rows(const config::Settings& settings, Index outer, Index inner, Index samples);
+
 /// Refuses folds that are empty or leave nothing to train on.
 std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
                                             const Subject& subject);

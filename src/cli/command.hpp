@@ -47,6 +47,7 @@ Command merge_command();
 Command submit_command();
 Command status_command();
 Command simulate_command();
+Command cooccur_command();
 
 /// Runs `work` and turns its error into an exit code and, with `speak`, a message.
 ExitCode report_errors(const std::function<void()>& work, bool speak = true);

@@ -23,6 +23,14 @@ Indices parse_widths(const std::string& text) {
   return widths;
 }
 
+void adapt_to_phrases(const Arguments& arguments, analysis::Simulation& wanted) {
+  for (const char* option : {"runs", "volumes", "bands", "correlation", "tr"}) {
+    if (!arguments.values[option].defaulted())
+      refuse("simulate: --{} is only for --design film", option);
+  }
+  if (arguments.values["signal"].defaulted()) wanted.signal = 0.5;
+}
+
 }  // namespace
 
 Command simulate_command() {
@@ -35,7 +43,8 @@ Command simulate_command() {
     };
     options.add_options()("out", po::value<std::string>()->value_name("DIR")->required(),
                           "a new or empty folder");
-    add("subjects", wanted->subjects, "N", "people who watch the same film");
+    add("design", wanted->design, "NAME", "film; or phrases: adjective-noun, noun-noun or planted");
+    add("subjects", wanted->subjects, "N", "people who see the same stimuli");
     add("runs", wanted->runs, "N", "per subject");
     add("volumes", wanted->volumes, "N", "per run");
     add("voxels", wanted->voxels, "N", "in the mask");
@@ -44,7 +53,7 @@ Command simulate_command() {
                               fmt::to_string(fmt::join(wanted->bands, ","))),
                           "widths of the feature spaces");
     add("correlation", wanted->correlation, "R", "of the later bands with the first");
-    add("signal", wanted->signal, "SHARE", "of a driven voxel's variance; 0 for pure noise");
+    add("signal", wanted->signal, "SHARE", "of a driven voxel's variance; 0.5 for phrases");
     add("tr", wanted->tr, "SECONDS", "between volumes");
     add("seed", wanted->seed, "N", "of all random numbers");
     add("format", wanted->format, "NAME", "of the responses: nii.gz or npy");
@@ -52,6 +61,7 @@ Command simulate_command() {
   const auto run = [wanted](const Arguments& arguments) {
     const std::filesystem::path folder = arguments.values["out"].as<std::string>();
     wanted->bands = parse_widths(arguments.values["bands"].as<std::string>());
+    if (wanted->design != "film") adapt_to_phrases(arguments, *wanted);
     analysis::simulate(*wanted, folder);
     fmt::print(stderr, "Wrote {}\n", (folder / "config.toml").string());
     return success;
@@ -60,7 +70,8 @@ Command simulate_command() {
           "",
           "Make subjects with a known truth, and a config for them",
           "  gyrus simulate --out sim && gyrus run sim/config.toml --out sim/results\n"
-          "  gyrus simulate --out big --subjects 17 --voxels 50000 --bands 147,8,4,1\n",
+          "  gyrus simulate --out big --subjects 17 --voxels 50000 --bands 147,8,4,1\n"
+          "  gyrus simulate --out phrases --design adjective-noun\n",
           add_options,
           run};
 }

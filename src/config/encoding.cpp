@@ -54,7 +54,6 @@ std::vector<double> read_band_weights(const Value& row, Index bands) {
 
 Search read_search(const Value& table, Index bands) {
   Search search;
-  search.alphas = read_alphas(table["alphas"]);
   if (const Value candidates = table["candidates"]; candidates.is_list()) {
     for (const Value& row : candidates.items(max_candidates)) {
       search.candidates.push_back(read_band_weights(row, bands));
@@ -63,7 +62,6 @@ Search read_search(const Value& table, Index bands) {
   } else {
     search.candidate_count = candidates.integer(1, max_candidates).value_or(search.candidate_count);
   }
-  search.shared = table["shared"].boolean().value_or(search.shared);
   return search;
 }
 
@@ -110,11 +108,7 @@ void read_encoding(const Value& root, Settings& settings) {
                  cv["gap"].integer(0, max_samples)};
   settings.search = read_search(root["search"], std::ssize(settings.bands));
   settings.uniques = read_uniques(root["unique"], settings.bands);
-  const Value method = root["null"]["method"];
-  if (method.text().value_or("flip") != "flip")
-    method.must_be("\"flip\", the only method that exists");
-  settings.petsc_options = root["solver"]["petsc_options"].text().value_or("");
-  settings.output.weights = root["output"]["weights"].boolean().value_or(false);
+  read_ridge_maps(root, settings);
   settings.output.predictions = root["output"]["predictions"].boolean().value_or(false);
 }
 

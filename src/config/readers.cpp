@@ -43,10 +43,17 @@ FoldRule read_folds(const Value& value) {
   return rule;
 }
 
-std::vector<double> read_alphas(const Value& list) {
+void read_ridge_maps(const Value& root, Settings& settings) {
   std::set<double> alphas;
-  for (const Value& item : list.items(max_alphas)) alphas.insert(read_positive(item).value_or(1));
-  return {alphas.begin(), alphas.end()};
+  for (const Value& item : root["search"]["alphas"].items(max_alphas))
+    alphas.insert(read_positive(item).value_or(1));
+  settings.search.alphas.assign(alphas.begin(), alphas.end());
+  settings.search.shared = root["search"]["shared"].boolean().value_or(false);
+  const Value method = root["null"]["method"];
+  if (method.text().value_or("flip") != "flip")
+    method.must_be("\"flip\", the only method that exists");
+  settings.petsc_options = root["solver"]["petsc_options"].text().value_or("");
+  settings.output.weights = root["output"]["weights"].boolean().value_or(settings.output.weights);
 }
 
 }  // namespace gyrus::config

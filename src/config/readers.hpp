@@ -19,8 +19,8 @@ std::optional<PathPattern> read_path(const Value& value, const std::filesystem::
 /// A required path, or a list with one per run.
 std::vector<PathPattern> read_paths(const Value& value, const std::filesystem::path& folder);
 FoldRule read_folds(const Value& value);
-/// Ascending and distinct.
-std::vector<double> read_alphas(const Value& list);
+/// The keys of the search, the null and the solver that all ridge maps have.
+void read_ridge_maps(const Value& root, Settings& settings);
 
 /// The items that `read` accepts, in their order, with a fault for each repeat.
 template <class Read>
@@ -41,6 +41,8 @@ auto read_distinct(const Value& list, Index limit, Read read) {
 void read_trials(const Value& root, Settings& settings);
 
 // These find the seed, [data] but for its subjects, preprocess.standardize and null.draws read.
+void read_decoding(const Value& root, Settings& settings);
 void read_encoding(const Value& root, Settings& settings);
+void read_composition(const Value& root, Settings& settings);
 
 }  // namespace gyrus::config

@@ -68,6 +68,8 @@ std::vector<std::string> read_subjects(const Value& table, const Settings& setti
 using Reader = void (*)(const Value&, Settings&);
 
 const std::map<std::string, Reader> analyses{
+    {"composition", read_composition},
+    {"decoding", read_decoding},
     {"encoding", read_encoding},
 };
 

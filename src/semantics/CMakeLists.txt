@@ -1,1 +1,1 @@
-gyrus_module(semantics PUBLIC gyrus::design)
+gyrus_module(semantics PUBLIC gyrus::design TEST gyrus::compute)

@@ -7,7 +7,7 @@ from harness import ROOT
 LAYERS = [
     {"core"},
     {"compute", "design"},
-    {"stats", "ridge"},
+    {"stats", "decode", "ridge", "semantics"},
     {"fit"},
     {"config", "io"},
     {"engine"},

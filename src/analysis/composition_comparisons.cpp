@@ -1,0 +1,224 @@
+#include "composition_comparisons.hpp"
+
+#include <fmt/core.h>
+
+#include "map_writer.hpp"
+#include "mapping_null.hpp"
+#include "mapping_scores.hpp"
+#include "publications.hpp"
+
+namespace gyrus::analysis::composition {
+namespace {
+
+using engine::Address;
+using engine::Records;
+
+/// A map's r2 at one level, or over all trials for -1.
+struct Side {
+  mapping::SharedStudy fits;
+  Index map = 0;
+  Index level = -1;
+};
+
+/// The claim that one r2 exceeds another.
+struct Comparison {
+  std::string path;
+  Side better;
+  Side worse;
+};
+
+/// Comparisons that share a null, whose tests are numbered as they are.
+struct Family {
+  SharedStudy study;
+  std::vector<Comparison> comparisons;
+  mapping::Null null;
+
+  /// For the subjects, tiles and blocks, which all models share.
+  [[nodiscard]] const mapping::Study& any_fits() const { return *comparisons.front().better.fits; }
+};
+
+const PhraseSet& set_of(const Study& study, const mapping::Study& fits, Index subject) {
+  return study.cohorts[fits.cohort_number(subject)].set;
+}
+
+/// Per fitted item: 1 at this level, else 0.
+Eigen::RowVectorXf at_level(const PhraseSet& set, Index level) {
+  return Eigen::RowVectorXf::NullaryExpr(
+      set.fitted_items(), [&](Index item) { return set.items[item].level == level ? 1.0F : 0.0F; });
+}
+
+/// Blocks x voxels: by how much the better model's held-out error is the lower.
+Tile model_terms(const Study& study, const Comparison& comparison, Records& records, Index subject,
+                 Range tile) {
+  const mapping::Study& fits = *comparison.better.fits;
+  const PhraseSet& set = set_of(study, fits, subject);
+  const stats::Blocks& blocks = fits.cohort_of(subject).sampling.blocks;
+  const Tile better = mapping::read_gains(fits, records, subject, 0, tile);
+  const Tile worse = mapping::read_gains(*comparison.worse.fits, records, subject, 0, tile);
+  Tile terms = Tile::Zero(blocks.count(), tile.size());
+  for (Index item = 0, block = 0; item < set.fitted_items(); ++item) {
+    if (!blocks.ranges[block].contains(set.items[item].trials.begin)) ++block;
+    terms.row(block) += better.row(item) - worse.row(item);
+  }
+  return terms;
+}
+
+/// Items x voxels: what each explains beyond the r2 of both levels, negated at the worse level. The
+/// sum has the sign of the difference in r2. The fits never saw the levels, so relabelling is
+/// exact.
+Tile level_terms(const Study& study, const Comparison& comparison, Records& records, Index subject,
+                 Range tile) {
+  const mapping::Study& fits = *comparison.better.fits;
+  const PhraseSet& set = set_of(study, fits, subject);
+  const Eigen::RowVectorXf signs =
+      at_level(set, comparison.better.level) - at_level(set, comparison.worse.level);
+  const Tile gains = mapping::read_gains(fits, records, subject, comparison.better.map, tile)
+                         .topRows(signs.size());
+  const Tile totals = mapping::read_totals(fits, records, subject, tile).topRows(signs.size());
+  const Eigen::RowVectorXf r2 = (signs.cwiseAbs() * gains).cwiseQuotient(signs.cwiseAbs() * totals);
+  const Tile terms = signs.asDiagonal() * (gains - totals * r2.asDiagonal());
+  return terms.array().isFinite().select(terms, 0);
+}
+
+struct Outcome {
+  double mean_r2;
+  double significant = NAN;
+  double least_p_fwer = NAN;
+};
+
+void write(const Family& family, Records& records, const engine::Output& output,
+           const Address& at) {
+  const auto& [path, better, worse] = family.comparisons[at.part];
+  const mapping::Study& fits = *better.fits;
+  const auto r2_of = [&](const Side& side) {
+    return read_r2(*family.study, *side.fits, records, at.subject, side.map, side.level);
+  };
+  const Eigen::ArrayXf r2 = r2_of(better) - r2_of(worse);
+  const MapPlace place(fits.shape_of(at.subject), at.subject == fits.group(), path);
+  place.write(output, "r2", r2);
+  Outcome outcome{mean_of_numbers(r2)};
+  if (fits.is_tested(at.subject)) {
+    const stats::Tally tally = read_tally(fits, records, family.null, at.subject, at.part);
+    stats::PValues p = stats::p_values(tally);
+    if (better.level < 0) {
+      // Held-out errors share their training data, so on noise their flips reject too often. The
+      // better model must also pass its own test, which is valid there.
+      p = stats::both_hold(
+          stats::p_values(read_tally(fits, records, flip_null(fits), at.subject, 0)), p);
+    }
+    place.write_test(output, tally, p, "r2", r2);
+    outcome.significant = static_cast<double>((p.family_wise <= significance).count());
+    outcome.least_p_fwer = p.family_wise.minCoeff<Eigen::PropagateNumbers>();
+  }
+  records.put(family.null.name + " outcome", at, std::array{outcome});
+}
+
+engine::Summary summarise(const Family& family, Records& records) {
+  const mapping::Study& fits = family.any_fits();
+  engine::Summary summary;
+  for (const Index subject : fits.mapped_subjects()) {
+    for (Index part = 0; part < std::ssize(family.comparisons); ++part) {
+      const Outcome outcome =
+          records.get<Outcome>(family.null.name + " outcome", {.subject = subject, .part = part})
+              .front();
+      const std::string& path = family.comparisons[part].path;
+      summary.figures.push_back({fits.id_of(subject), path, "mean_r2", outcome.mean_r2});
+      if (!fits.is_tested(subject)) continue;
+      summary.figures.push_back({fits.id_of(subject), path, "significant_voxels",
+                                 outcome.significant, outcome.least_p_fwer});
+    }
+  }
+  return summary;
+}
+
+void add_family(engine::Job& job, Family family, decltype(&model_terms) terms) {
+  if (family.comparisons.empty()) return;
+  std::ranges::fill(family.null.tests, indices_in({0, std::ssize(family.comparisons)}));
+  family.null.terms = [terms, study = family.study, comparisons = family.comparisons](
+                          Records& records, Index subject, Index test, Range tile) {
+    return terms(*study, comparisons[test], records, subject, tile);
+  };
+  job.stages.push_back(null_stage(family.comparisons.front().better.fits, family.null));
+
+  const mapping::Study& fits = family.any_fits();
+  engine::Publication publication;
+  for (const Index subject : fits.mapped_subjects()) {
+    const MapCost each(fits.shape_of(subject));
+    const Index draws = family.null.flips[fits.cohort_number(subject)].count();
+    publication.bytes =
+        std::max(publication.bytes, 2 * each.bytes + 32 * static_cast<double>(draws));
+    for (Index part = 0; part < std::ssize(family.comparisons); ++part) {
+      const MapPlace place(fits.shape_of(subject), subject == fits.group(),
+                           family.comparisons[part].path);
+      place.declare(publication.layout, "r2");
+      if (fits.is_tested(subject)) place.declare_test(publication.layout, draws);
+      publication.units.push_back(
+          {.address = {.subject = subject, .part = part}, .cost = 6 * each.cost});
+    }
+  }
+  publication.start = [family](Records& records, const engine::Output& output) {
+    return [&](const engine::Unit& unit) { write(family, records, output, unit.address); };
+  };
+  publication.summarise = [family](Records& records) { return summarise(family, records); };
+  append(job.publication, std::move(publication));
+}
+
+Family model_pairs(const SharedStudy& study, const MappedModels& mapped) {
+  Family family{study, {}, null_of(*mapped.front(), "pair null")};
+  const auto models = std::span(mapped).first(study->cohorts.front().models.size());
+  for (const mapping::SharedStudy& better : models) {
+    for (const mapping::SharedStudy& worse : models) {
+      if (better == worse) continue;
+      family.comparisons.push_back(
+          {fmt::format("pairs/{}-over-{}", better->outline.tag, worse->outline.tag),
+           {better},
+           {worse}});
+    }
+  }
+  return family;
+}
+
+Family level_pairs(const SharedStudy& study, const MappedModels& mapped) {
+  Family family{study, {}, null_of(*mapped.front(), "level null")};
+  for (std::size_t cohort = 0; cohort < study->cohorts.size(); ++cohort) {
+    const PhraseSet& set = study->cohorts[cohort].set;
+    family.null.flips[cohort] = {
+        set.relabelling(indices_in({0, set.fitted_items()}), study->settings.seed),
+        study->settings.draws};
+  }
+  for (const mapping::SharedStudy& fits : mapped) {
+    for (Index map = 0; map < fits->maps(); ++map) {
+      for (const Index level : {0, 1}) {
+        family.comparisons.push_back({fmt::format("{}/by/{}-over-{}", fits->outline.maps[map],
+                                                  study->levels[level], study->levels[1 - level]),
+                                      {fits, map, level},
+                                      {fits, map, 1 - level}});
+      }
+    }
+  }
+  return family;
+}
+
+}  // namespace
+
+void add_comparisons(engine::Job& job, const SharedStudy& study, const MappedModels& mapped) {
+  if (study->wanted().pairs) add_family(job, model_pairs(study, mapped), model_terms);
+  if (!study->levels.empty()) add_family(job, level_pairs(study, mapped), level_terms);
+}
+
+Eigen::ArrayXf read_r2(const Study& study, const mapping::Study& fits, Records& records,
+                       Index subject, Index map, Index level) {
+  if (level < 0) return read_scores(fits, records, subject, map);
+  return own_or_mean(fits, subject, [&](Index each) {
+    const Eigen::RowVectorXf items = at_level(study.cohort_of(each).set, level);
+    Eigen::ArrayXf r2(fits.subjects[each].voxels);
+    for (const Range tile : fits.subjects[each].tiles) {
+      r2.segment(tile.begin, tile.size()) =
+          (items * read_gains(fits, records, each, map, tile).topRows(items.size()))
+              .cwiseQuotient(items * read_totals(fits, records, each, tile).topRows(items.size()));
+    }
+    return r2;
+  });
+}
+
+}  // namespace gyrus::analysis::composition
