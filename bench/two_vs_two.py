@@ -10,6 +10,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+
 from fitting import run_gyrus
 from workloads import Floats
 
@@ -68,7 +69,9 @@ def numpy_accuracy(features: Floats, trials: Floats) -> float:
         y = means[:, stable] - means[:, stable][training].mean(0)
         gram = x[training].T @ x[training] + PENALTY * np.eye(FEATURES, dtype=np.float32)
         predicted = np.linalg.solve(gram, x[list(pair)].T).T @ x[training].T @ y[training]
-        ours, seen = (z / np.linalg.norm(z, axis=1, keepdims=True) for z in (predicted, y[list(pair)]))
+        ours, seen = (
+            z / np.linalg.norm(z, axis=1, keepdims=True) for z in (predicted, y[list(pair)])
+        )
         return bool((ours * (seen - seen[::-1])).sum() > 0)
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -82,8 +82,7 @@ Tile level_terms(const Study& study, const Comparison& comparison, Records& reco
 
 struct Outcome {
   double mean_r2;
-  double significant = NAN;
-  double least_p_fwer = NAN;
+  Passing passing;
 };
 
 void write(const Family& family, Records& records, const engine::Output& output,
@@ -99,16 +98,12 @@ void write(const Family& family, Records& records, const engine::Output& output,
   Outcome outcome{mean_of_numbers(r2)};
   if (fits.is_tested(at.subject)) {
     const stats::Tally tally = read_tally(fits, records, family.null, at.subject, at.part);
-    stats::PValues p = stats::p_values(tally);
-    if (better.level < 0) {
-      // Held-out errors share their training data, so on noise their flips reject too often. The
-      // better model must also pass its own test, which is valid there.
-      p = stats::both_hold(
-          stats::p_values(read_tally(fits, records, flip_null(fits), at.subject, 0)), p);
-    }
+    // On noise, held-out errors differ by how much each side overfits. So the better side's map
+    // must also pass its own test, which is valid there.
+    const stats::PValues p = stats::both_hold(read_verdict(fits, records, at.subject, better.map).p,
+                                              stats::p_values(tally));
     place.write_test(output, tally, p, "r2", r2);
-    outcome.significant = static_cast<double>((p.family_wise <= significance).count());
-    outcome.least_p_fwer = p.family_wise.minCoeff<Eigen::PropagateNumbers>();
+    outcome.passing = Passing(p);
   }
   records.put(family.null.name + " outcome", at, std::array{outcome});
 }
@@ -125,7 +120,7 @@ engine::Summary summarise(const Family& family, Records& records) {
       summary.figures.push_back({fits.id_of(subject), path, "mean_r2", outcome.mean_r2});
       if (!fits.is_tested(subject)) continue;
       summary.figures.push_back({fits.id_of(subject), path, "significant_voxels",
-                                 outcome.significant, outcome.least_p_fwer});
+                                 outcome.passing.voxels, outcome.passing.least_p});
     }
   }
   return summary;

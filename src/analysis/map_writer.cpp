@@ -69,6 +69,11 @@ MapCost::MapCost(const Subject& shape) {
   bytes = 100 * voxels + 12 * grid;
 }
 
+Passing::Passing(const stats::PValues& p)
+    : least_p(p.family_wise.minCoeff<Eigen::PropagateNumbers>()) {
+  if (!std::isnan(least_p)) voxels = static_cast<double>((p.family_wise <= significance).count());
+}
+
 double mean_of_numbers(const Eigen::ArrayXf& values) {
   return values.isNaN().select(0, values).cast<double>().sum() /
          static_cast<double>((!values.isNaN()).count());

@@ -54,6 +54,15 @@ double mean_of_numbers(const Eigen::ArrayXf& values);
 /// The level at which thresholded images and the summary count a voxel.
 inline constexpr double significance = 0.05;
 
+/// The voxels that pass the family-wise test; NaN for a map without p.
+struct Passing {
+  Passing() = default;
+  explicit Passing(const stats::PValues& p);
+
+  double voxels = NAN;
+  double least_p = NAN;
+};
+
 /// Writes a contiguous matrix or vector of the dataset's type.
 template <typename Values>
 void write_region(const engine::Output& output, const std::string& path,

@@ -202,4 +202,13 @@ stats::Tally read_tally(const Study& study, Records& records, const Null& null, 
   return tally;
 }
 
+Verdict read_verdict(const Study& study, Records& records, Index subject, Index map) {
+  Verdict verdict{read_tally(study, records, flip_null(study), subject, map)};
+  verdict.p = stats::p_values(verdict.flip);
+  if (!study.cohort_of(subject).tests[map].tests_gain()) return verdict;
+  verdict.gain = read_tally(study, records, gain_null(study), subject, map);
+  verdict.p = stats::both_hold(verdict.p, stats::p_values(*verdict.gain));
+  return verdict;
+}
+
 }  // namespace gyrus::analysis::mapping

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gyrus/stats/null.hpp"
+#include "gyrus/stats/p_values.hpp"
 #include "mapping_study.hpp"
 
 namespace gyrus::analysis::mapping {
@@ -28,5 +28,14 @@ engine::Stage null_stage(const SharedStudy& study, const Null& null);
 /// Over all of a subject's voxels and draws. All NaN for a test that the null lacks.
 stats::Tally read_tally(const Study& study, engine::Records& records, const Null& null,
                         Index subject, Index test);
+
+/// A map's tests, and the p-values that they give together.
+struct Verdict {
+  stats::Tally flip;
+  std::optional<stats::Tally> gain;
+  stats::PValues p;
+};
+
+Verdict read_verdict(const Study& study, engine::Records& records, Index subject, Index map);
 
 }  // namespace gyrus::analysis::mapping

@@ -20,8 +20,7 @@ struct MapFigures {
   double mean_r2 = NAN;
   double largest_r2 = NAN;
   double mean_r = NAN;
-  double least_p_fwer = NAN;
-  double significant = NAN;
+  Passing passing;
   Index excluded = 0;
 };
 
@@ -39,19 +38,14 @@ std::vector<std::string> share_names(const Study& study) {
 
 stats::PValues write_test(const Study& study, Records& records, const Output& output,
                           const Address& at, const Eigen::ArrayXf& r2) {
-  const Cohort& cohort = study.cohort_of(at.subject);
-  const Test& test = cohort.tests[at.part];
   const MapPlace place = place_of(study, at.subject, at.part);
-  const stats::Tally tally = read_tally(study, records, flip_null(study), at.subject, at.part);
-  stats::PValues p = stats::p_values(tally);
-  if (test.tests_gain()) {
-    const stats::Tally gain = read_tally(study, records, gain_null(study), at.subject, at.part);
-    p = stats::both_hold(p, stats::p_values(gain));
-    place.write(output, "gain_statistic", gain.observed);
-    write_region(output, place.path("gain_null_max"), {{0, gain.maxima.size()}}, gain.maxima);
+  const Verdict verdict = read_verdict(study, records, at.subject, at.part);
+  if (const auto& gain = verdict.gain) {
+    place.write(output, "gain_statistic", gain->observed);
+    write_region(output, place.path("gain_null_max"), {{0, gain->maxima.size()}}, gain->maxima);
   }
-  place.write_test(output, tally, p, "r2", r2);
-  return p;
+  place.write_test(output, verdict.flip, verdict.p, "r2", r2);
+  return verdict.p;
 }
 
 void write_map(const Study& study, Records& records, const Output& output, const Address& at) {
@@ -72,9 +66,7 @@ void write_map(const Study& study, Records& records, const Output& output, const
     for (const std::string& name : share_names(study)) write_scores(name, row++);
   }
   if (study.is_tested(at.subject)) {
-    const Array p = write_test(study, records, output, at, r2).family_wise;
-    figures.least_p_fwer = p.minCoeff<Eigen::PropagateNumbers>();
-    if (!p.isNaN().all()) figures.significant = static_cast<double>((p <= significance).count());
+    figures.passing = Passing(write_test(study, records, output, at, r2));
   }
   records.put(study.tagged("figures"), at, std::array{figures});
 }
@@ -150,7 +142,7 @@ void add_figures(engine::Summary& summary, const Study& study, Records& records,
     add("mean_r2", figures.mean_r2);
     add("max_r2", figures.largest_r2);
     if (study.is_tested(subject))
-      add("significant_voxels", figures.significant, figures.least_p_fwer);
+      add("significant_voxels", figures.passing.voxels, figures.passing.least_p);
     if (map == 0) {
       add("mean_r", figures.mean_r);
       add("excluded_voxels", static_cast<double>(figures.excluded));
@@ -163,9 +155,9 @@ void add_figures(engine::Summary& summary, const Study& study, Records& records,
     if (subject == study.mapped_subjects().back() && (subject == study.group() || subject == 0)) {
       summary.notes.push_back(fmt::format(
           "{}, {}: largest r2 {:.3f}{}", id, study.outline.maps[map], figures.largest_r2,
-          std::isnan(figures.significant)
-              ? ""
-              : fmt::format(", {} voxels with p_fwer <= {}", figures.significant, significance)));
+          std::isnan(figures.passing.voxels) ? ""
+                                             : fmt::format(", {} voxels with p_fwer <= {}",
+                                                           figures.passing.voxels, significance)));
     }
   }
 }

@@ -23,43 +23,10 @@ auto part(const Tile& values, Index row, Range voxels) {
   return values.row(row).segment(voxels.begin, voxels.size()).array();
 }
 
-/// The highest scores so far, in order of arrival. Most later ones fall below its floor.
-class Shortlist {
- public:
-  explicit Shortlist(Index count) : count_(count) {}
-
-  void offer(std::span<const float> scores, Index first) {
-    std::array<Index, strip_width> passing;
-    const Index found = find_above(scores, floor_, passing.data());
-    for (const Index place : std::span(passing).first(found)) {
-      scores_.push_back(scores[place]);
-      voxels_.push_back(first + place);
-    }
-    if (std::ssize(scores_) >= 2 * count_) prune();
-  }
-
-  [[nodiscard]] Indices finish() {
-    if (std::ssize(scores_) > count_) prune();
-    return std::move(voxels_);
-  }
-
- private:
-  void prune() {
-    const Indices kept =
-        most_stable(Eigen::ArrayXf::Map(scores_.data(), std::ssize(scores_)), count_);
-    for (Index i = 0; i < count_; ++i) {
-      scores_[i] = scores_[kept[i]];
-      voxels_[i] = voxels_[kept[i]];
-    }
-    scores_.resize(count_);
-    voxels_.resize(count_);
-    floor_ = std::ranges::min(scores_);
-  }
-
-  Index count_;
-  float floor_ = -INFINITY;
-  std::vector<float> scores_;
-  Indices voxels_;
+/// The voxels above some floor.
+struct Shortlist {
+  Indices voxels;
+  std::vector<float> scores;
 };
 
 }  // namespace
@@ -116,17 +83,32 @@ Eigen::ArrayXf Stability::without(const Indices& items) const {
 
 std::vector<Indices> Stability::most_stable_without(std::span<const Indices> sets,
                                                     Index count) const {
-  std::vector<Shortlist> lists(sets.size(), Shortlist(count));
+  // Nearly always, a set's best voxels score above what twice as many do over all items.
+  const Eigen::ArrayXf overall = without();
+  const float floor = overall(most_stable(overall, 2 * count)).minCoeff();
+  std::vector<Shortlist> lists(sets.size());
   std::array<float, strip_width> scores{};
+  std::array<Index, strip_width> places{};
   std::vector<float> scratch;
   for (const Range voxels : split_by_length({0, patterns_.cols()}, strip_width)) {
     for (std::size_t set = 0; set < sets.size(); ++set) {
       score(sets[set], voxels, scratch, scores.data());
-      lists[set].offer(std::span(scores).first(voxels.size()), voxels.begin);
+      const Index found = find_above(std::span(scores).first(voxels.size()), floor, places.data());
+      for (const Index place : std::span(places).first(found)) {
+        lists[set].voxels.push_back(voxels.begin + place);
+        lists[set].scores.push_back(scores[place]);
+      }
     }
   }
-  std::vector<Indices> chosen(sets.size());
-  std::ranges::transform(lists, chosen.begin(), &Shortlist::finish);
+  std::vector<Indices> chosen;
+  for (const auto& [voxels, listed] : lists) {
+    if (std::ssize(voxels) < count) {
+      chosen.push_back(most_stable(without(sets[chosen.size()]), count));
+      continue;
+    }
+    chosen.push_back(most_stable(Eigen::ArrayXf::Map(listed.data(), std::ssize(listed)), count));
+    for (Index& place : chosen.back()) place = voxels[place];
+  }
   return chosen;
 }
 

@@ -77,13 +77,15 @@ TEST(Matching, VoxelsChosenInOnePassAreThoseOfEachTrainingSet) {
   const design::Repeats repeats =
       design::Repeats::NullaryExpr(3, items, [](Index k, Index item) { return k * items + item; });
   const std::vector<Indices> sets{{0, 1}, {2, 6}, {3, 4, 5}};
-  const auto chosen = design::Stability(patterns, repeats).most_stable_without(sets, 41);
+  const design::Stability stability(patterns, repeats);
   for (std::size_t i = 0; i < sets.size(); ++i) {
     Indices training = indices_in({0, items});
     std::erase_if(training, [&](Index item) { return std::ranges::count(sets[i], item) > 0; });
     const Eigen::ArrayXf scores =
         design::Stability(patterns, repeats(Eigen::all, training)).without();
-    EXPECT_EQ(chosen[i], design::most_stable(scores, 41));
+    // Too few voxels stay above the floor for the larger count.
+    for (const Index count : {41, 1001})
+      EXPECT_EQ(stability.most_stable_without(sets, count)[i], design::most_stable(scores, count));
   }
 }
 

@@ -22,13 +22,6 @@ def write_rows(path, header, rows):
         csv.writer(file).writerows([header, *rows])
 
 
-def read_summary(out):
-    """(subject, model, measure) -> (value, p)."""
-    with (out / "summary.tsv").open() as file:
-        rows = list(csv.reader(file, delimiter="\t"))[1:]
-    return {tuple(r[:3]): tuple(float(x.replace("n/a", "nan")) for x in r[3:]) for r in rows}
-
-
 def standard(x, rows=slice(None)):
     return (x - x[rows].mean(0)) / x[rows].std(0)
 
@@ -61,8 +54,12 @@ class Phrases:
         kinds = [""] * len(y) if kinds is None else kinds
         rows = [(f"m{i}", f"h{i}", kind) for i, kind in zip(self.shown, kinds, strict=True)]
         write_rows(folder / "trials.csv", ["modifier", "head", "kind"], rows)
-        words = [(f"{r}{i}", *x) for r, xs in (("m", self.u), ("h", self.v)) for i, x in enumerate(xs)]
-        write_rows(folder / "vectors.csv", ["word", *(f"d{i}" for i in range(self.u.shape[1]))], words)
+        words = [
+            (f"{r}{i}", *x) for r, xs in (("m", self.u), ("h", self.v)) for i, x in enumerate(xs)
+        ]
+        write_rows(
+            folder / "vectors.csv", ["word", *(f"d{i}" for i in range(self.u.shape[1]))], words
+        )
         config = {
             "analysis": "composition",
             "data": {"responses": "y.npy", "samples": "trials.csv"},
@@ -81,7 +78,9 @@ class Phrases:
 
     def stability(self, y, phrases):
         repeats = np.array([y[self.shown == i] for i in phrases]).transpose(1, 0, 2)
-        return np.mean([(standard(a) * standard(b)).mean(0) for a, b in combinations(repeats, 2)], 0)
+        return np.mean(
+            [(standard(a) * standard(b)).mean(0) for a, b in combinations(repeats, 2)], 0
+        )
 
     def two_vs_two(self, x, y, alpha, voxels):
         means, scores = self.means(y), []

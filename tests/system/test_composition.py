@@ -6,9 +6,10 @@ import nibabel as nib
 import numpy as np
 import pytest
 
+from decoding_oracle import read_summary
 from harness import ROOT, assert_identical, gyrus, read_results, run, toml
 from oracle import Ridge
-from phrase_study import BASIC, Phrases, read_summary, standard, write_rows
+from phrase_study import BASIC, Phrases, standard, write_rows
 
 NO_DRAWS = {"draws": 0}
 
@@ -41,7 +42,9 @@ def test_each_model_matches_direct_fits_that_hold_out_whole_phrases(rng, tmp_pat
     for name, features in designs.items():
         errors, totals, weights = np.zeros_like(y), np.zeros_like(y), 0
         for held in study.folds(results):
-            ridge = Ridge(standard(features[study.shown], ~held), y, ~held, np.ones(features.shape[1]))
+            ridge = Ridge(
+                standard(features[study.shown], ~held), y, ~held, np.ones(features.shape[1])
+            )
             errors[held] = (y[held] - ridge.predict(held, 3.0)) ** 2
             totals[held] = (y[held] - ridge.mean) ** 2
             weights += ridge.weights(3.0) / 5
@@ -51,9 +54,14 @@ def test_each_model_matches_direct_fits_that_hold_out_whole_phrases(rng, tmp_pat
             r2 = 1 - errors[rows].sum(0) / totals[rows].sum(0)
             np.testing.assert_allclose(found[path][2:], r2, atol=1e-4, err_msg=f"{name} {path}")
     assert results["subjects/1/models/additive/p"][2:].min() == 0.01
-    assert list(results["subjects/1/models/concatenation/columns"][3:5]) == ["modifier:d3", "head:d0"]
+    assert list(results["subjects/1/models/concatenation/columns"][3:5]) == [
+        "modifier:d3",
+        "head:d0",
+    ]
     maps = [k for k in results if k.endswith(("/r2", "/p", "/p_fwer", "/q", "/model"))]
-    assert not [k for k in maps if not np.isnan(results[k][:2]).all() or np.isnan(results[k][2:]).any()]
+    assert not [
+        k for k in maps if not np.isnan(results[k][:2]).all() or np.isnan(results[k][2:]).any()
+    ]
     assert "predictors, more than an in-sample" in gyrus("plan", config).stdout
 
 
@@ -67,15 +75,23 @@ def test_the_planted_model_wins(tmp_path):
             assert (results[f"{whose}/winner/model"][region] == number).mean() >= 0.9
             assert (results[f"{whose}/models/{name}/p_fwer"][region] <= 0.05).mean() > 0.9
             for other in BASIC.keys() - {name}:
-                assert (results[f"{whose}/pairs/{name}-over-{other}/p"][region] <= 0.05).mean() > 0.9
-                assert (results[f"{whose}/pairs/{other}-over-{name}/p"][region] <= 0.05).mean() < 0.01
+                assert (
+                    results[f"{whose}/pairs/{name}-over-{other}/p"][region] <= 0.05
+                ).mean() > 0.9
+                assert (
+                    results[f"{whose}/pairs/{other}-over-{name}/p"][region] <= 0.05
+                ).mean() < 0.01
         product = results[f"{whose}/unique/product/p"] <= 0.05
         assert product[truth == 4].mean() > 0.9
         assert product[truth != 4].mean() <= 0.075
 
 
-@pytest.mark.parametrize(("count", "repeats", "dimensions"), [(100, 3, 10), (12, 6, 5), (12, 6, 50)])
-def test_patterns_unrelated_to_the_vectors_are_rarely_significant(rng, tmp_path, count, repeats, dimensions):
+@pytest.mark.parametrize(
+    ("count", "repeats", "dimensions"), [(100, 3, 10), (12, 6, 5), (12, 6, 50)]
+)
+def test_patterns_unrelated_to_the_vectors_are_rarely_significant(
+    rng, tmp_path, count, repeats, dimensions
+):
     study = Phrases.draw(rng, count, repeats, dimensions)
     y = study.responses(rng, np.eye(count), 4000)
     keys = {"by": "kind", "models": [*BASIC, "weighted", "dilation"]}
@@ -134,7 +150,7 @@ def test_types_of_feature_norms_are_bands(rng, tmp_path):
 
 def test_leave_two_out_and_in_sample_figures_match_refits(rng, tmp_path):
     study = Phrases.draw(rng, 22, 3)
-    y = np.hstack([study.responses(rng, study.u + study.v, n, s) for n, s in ((30, 0.4), (600, 0))])
+    y = np.hstack([study.responses(rng, study.u + study.v, n, s) for n, s in ((40, 0.6), (600, 0))])
     keys = {"maps": False, "two_vs_two": True, "stable_voxels": 25, "models": ["head", "additive"]}
     summary = summary_of(study.write(tmp_path, y, None, keys, search={"alphas": [2.0]}))
     y = standard(y)
@@ -155,9 +171,17 @@ def test_single_figures_have_uniform_p_on_noise(rng, tmp_path, crossed):
     subjects = [f"s{i}" for i in range(120)]
     for subject in subjects:
         np.save(tmp_path / f"{subject}.npy", study.responses(rng, np.eye(14), 60))
-    keys = {"maps": False, "two_vs_two": True, "stable_voxels": 20, "models": ["head"], "by": "kind"}
+    keys = {
+        "maps": False,
+        "two_vs_two": True,
+        "stable_voxels": 20,
+        "models": ["head"],
+        "by": "kind",
+    }
     data = {"subjects": subjects, "responses": "{subject}.npy", "samples": "trials.csv"}
-    summary = summary_of(study.write(tmp_path, np.zeros(56), kinds, keys, data=data, null={"draws": 99}))
+    summary = summary_of(
+        study.write(tmp_path, np.zeros(56), kinds, keys, data=data, null={"draws": 99})
+    )
     tested = {key[1:] for key, (_, p) in summary.items() if not np.isnan(p)}
     assert len(tested) == 4
     for figure in tested:
@@ -172,7 +196,9 @@ def test_a_level_with_more_signal_is_found(rng, tmp_path, crossed):
     strong = np.arange(160) < 80 if crossed else study.shown % 2 == 0
     y = np.where(strong[:, None], *(study.responses(rng, study.v, 100, s) for s in (1.5, 0)))
     keys = {"models": ["head"], "by": "kind", "two_vs_two": True, "levels": ["on", "off"]}
-    results = run(study.write(tmp_path, y, np.where(strong, "on", "off"), keys, null={"draws": 199}))
+    results = run(
+        study.write(tmp_path, y, np.where(strong, "on", "off"), keys, null={"draws": 199})
+    )
     assert (results["subjects/1/models/head/by/on-over-off/p"] <= 0.05).mean() > 0.9
     assert (results["subjects/1/models/head/by/off-over-on/p"] <= 0.05).sum() == 0
     for measure in ("two_vs_two", "in_sample_above_chance"):
@@ -183,7 +209,14 @@ def test_a_level_with_more_signal_is_found(rng, tmp_path, crossed):
 def test_the_order_of_the_trials_does_not_matter(rng, tmp_path):
     study = Phrases.draw(rng, 15, 1)
     y = rng.integers(-9, 9, (15, 20)).astype(float)
-    config = study.write(tmp_path, y, None, {"two_vs_two": True}, null={"draws": 99}, preprocess={"standardize": False})
+    config = study.write(
+        tmp_path,
+        y,
+        None,
+        {"two_vs_two": True},
+        null={"draws": 99},
+        preprocess={"standardize": False},
+    )
     shutil.copy(tmp_path / "trials.csv", tmp_path / "a.csv")
     rows = [(f"m{i}", f"h{i}") for i in study.shown[::-1]]
     write_rows(tmp_path / "b.csv", ["modifier", "head"], rows)
@@ -206,7 +239,9 @@ def test_the_example_configs_find_the_truth_with_the_same_bits_anywhere(tmp_path
     assert summary["group", "additive", "in_sample_r2"][0] > 5 / 11
     summary = read_summary(tmp_path / "noun-noun")
     for method in ("correlation", "correlation@5s", "norms"):
-        difference, p = summary["group", f"{method}/by/property-minus-relation", "head_minus_modifier"]
+        difference, p = summary[
+            "group", f"{method}/by/property-minus-relation", "head_minus_modifier"
+        ]
         assert difference < 0 and p < 0.05, method
     assert summary["group", "buffet/by/property-minus-relation", "head_minus_modifier"][0] < 0
     assert summary["01", "buffet", "r_hat"][0] > 0.9
@@ -226,15 +261,25 @@ def test_likeness_matches_its_definitions(rng, tmp_path):
     keys = {"maps": False, "likeness": ["correlation", "norms"], "norms": "norms.csv"}
     config = study.write(tmp_path, np.zeros(8), None, keys, preprocess={"standardize": False})
     np.save(tmp_path / "y.npy", np.vstack([phrases, words]))
-    rows = [(f"m{i}", f"h{i}") for i in range(8)] + [("", f"{r}{i}") for r in "mh" for i in range(8)]
+    rows = [(f"m{i}", f"h{i}") for i in range(8)] + [
+        ("", f"{r}{i}") for r in "mh" for i in range(8)
+    ]
     write_rows(tmp_path / "trials.csv", ["modifier", "head"], rows)
-    norms = [("m{}", "red", 9), ("h{}", "holds", 9), ("m{0} h{0}", "red", 1), ("m{0} h{0}", "holds", 3), ("m{0} h{0}", "new", 4)]
+    norms = [
+        ("m{}", "red", 9),
+        ("h{}", "holds", 9),
+        ("m{0} h{0}", "red", 1),
+        ("m{0} h{0}", "holds", 3),
+        ("m{0} h{0}", "new", 4),
+    ]
     rows = [(name.format(i), *rest) for name, *rest in norms for i in range(8)]
     write_rows(tmp_path / "norms.csv", ["concept", "feature", "frequency"], rows)
     summary = summary_of(config)
     r = np.corrcoef(phrases - phrases.mean(0), words - words.mean(0))[:8, 8:]
     for measure, first, share in (("like_modifier", 0, 1 / 8), ("like_head", 8, 3 / 8)):
-        assert summary["1", "correlation", measure][0] == pytest.approx(r.diagonal(first).mean(), abs=1e-6)
+        assert summary["1", "correlation", measure][0] == pytest.approx(
+            r.diagonal(first).mean(), abs=1e-6
+        )
         assert summary["1", "norms", measure][0] == share
     assert summary["1", "correlation", "head_minus_modifier"][1] == 1 / 128
 
@@ -262,7 +307,9 @@ def test_a_fault_is_named_before_any_work(rng, tmp_path, count, setting, message
     config = study.write(tmp_path, rng.standard_normal((count, 9)), None, keys)
     (tmp_path / "few.txt").write_text("m0 0.5 1.5\n")
     (tmp_path / "bad.txt").write_text("m0 0.5 x\n")
-    log = gyrus("run", config, "--out", tmp_path / "out", "--set", setting, ranks=1, status=2).stderr
+    log = gyrus(
+        "run", config, "--out", tmp_path / "out", "--set", setting, ranks=1, status=2
+    ).stderr
     assert message in log
     assert not (tmp_path / "out").exists()
 
@@ -279,13 +326,17 @@ def test_cooccur_counts_forms_within_the_window(tmp_path):
 
     def vectors(out, corpus, *options, status=0):
         lists = "--words", tmp_path / "words", "--seeds", tmp_path / "seeds"
-        done = gyrus("cooccur", tmp_path / corpus, *lists, "--out", tmp_path / out, *options, status=status)
+        done = gyrus(
+            "cooccur", tmp_path / corpus, *lists, "--out", tmp_path / out, *options, status=status
+        )
         return done.stderr if status else (tmp_path / out).read_text()
 
     assert vectors("a.tsv", "corpus", "--counts") == "word\tsee\teat\ndog\t1\t1\ncup\t0\t1\n"
     assert vectors("b.tsv", "ngrams", "--ngrams") == "word\tsee\teat\ndog\t0.8\t0.6\ncup\t0\t1\n"
     assert "no seed near 'cup'" in vectors("c.tsv", "corpus", "--window", 4, status=2)
-    assert "line 1 is not some words and then a count" in vectors("c.tsv", "corpus", "--ngrams", status=2)
+    assert "line 1 is not some words and then a count" in vectors(
+        "c.tsv", "corpus", "--ngrams", status=2
+    )
 
 
 def test_the_nouns_of_mitchell_and_others(real_data, tmp_path):
