@@ -52,8 +52,9 @@ def write_study(folder: Path, features: Floats, trials: Floats) -> Path:
     return config
 
 
-def numpy_accuracy(features: Floats, trials: Floats) -> float:
-    """A loop over the pairs, on a thread per core, with each step vectorised over the voxels."""
+def numpy_accuracy(features: Floats, trials: Floats, threads: int) -> tuple[float, float]:
+    """And its seconds. A loop over the pairs, with each step vectorised over the voxels."""
+    start = time.perf_counter()
     means = trials.mean(0)
 
     def is_matched(pair: tuple[int, int]) -> bool:
@@ -74,8 +75,9 @@ def numpy_accuracy(features: Floats, trials: Floats) -> float:
         )
         return bool((ours * (seen - seen[::-1])).sum() > 0)
 
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return float(np.mean(list(pool.map(is_matched, combinations(range(WORDS), 2)))))
+    with ThreadPoolExecutor(threads) as pool:
+        matched = list(pool.map(is_matched, combinations(range(WORDS), 2)))
+    return float(np.mean(matched)), time.perf_counter() - start
 
 
 def main() -> None:
@@ -83,26 +85,28 @@ def main() -> None:
     parser.add_argument("--voxels", type=int, default=20000)
     voxels = parser.parse_args().voxels
     features, trials = simulate(voxels)
+    print(
+        f"{WORDS} words x {REPEATS} x {voxels:,} voxels.\n\n"
+        "| Cores | gyrus, s | NumPy, s | Ratio | Accuracy: gyrus, NumPy "
+        "| gyrus with 1,000 draws, s |\n|---|---|---|---|---|---|"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         config = write_study(Path(scratch), features, trials)
-        with_null = run_gyrus(config, "--set", "null.draws=1000")
-        ours = float(np.median([run_gyrus(config) for _ in range(5)]))
-        with (config.parent / "results/summary.tsv").open() as file:
-            (row,) = csv.DictReader(file, delimiter="\t")
-    start = time.perf_counter()
-    expected = numpy_accuracy(features, trials)
-    theirs = time.perf_counter() - start
-
-    found = float(row["value"])
-    print(
-        "| Leave-two-out | gyrus, s | NumPy, s | Ratio | Accuracy: gyrus, NumPy "
-        "| gyrus with 1,000 draws, s |\n|---|---|---|---|---|---|\n"
-        f"| {WORDS} words x {REPEATS} x {voxels:,} voxels | {ours:.2f} | {theirs:.1f} "
-        f"| {theirs / ours:.0f}x | {found:.4f}, {expected:.4f} | {with_null:.2f} |"
-    )
-    # Rounding in single precision may swap the last voxel chosen, and so tip a close pair.
-    if abs(found - expected) > 2.5 / (WORDS * (WORDS - 1) / 2):
-        raise SystemExit("The accuracies differ.")
+        for cores in sorted({1, len(os.sched_getaffinity(0))}):
+            ranks = "--ranks", str(cores)
+            with_null = run_gyrus(config, *ranks, "--set", "null.draws=1000")
+            ours = float(np.median([run_gyrus(config, *ranks) for _ in range(5)]))
+            with (config.parent / "results/summary.tsv").open() as file:
+                (found,) = (float(row["value"]) for row in csv.DictReader(file, delimiter="\t"))
+            expected, theirs = numpy_accuracy(features, trials, cores)
+            print(
+                f"| {cores} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.0f}x "
+                f"| {found:.4f}, {expected:.4f} | {with_null:.2f} |",
+                flush=True,
+            )
+            # Rounding in single precision may swap the last voxel chosen, and so tip a close pair.
+            if abs(found - expected) > 2.5 / (WORDS * (WORDS - 1) / 2):
+                raise SystemExit("The accuracies differ.")
 
 
 if __name__ == "__main__":

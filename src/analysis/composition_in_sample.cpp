@@ -55,15 +55,14 @@ Findings find(const Study& study, const Indices& models, engine::Records& record
   const Cohort& cohort = study.cohort_of(subject);
   const PhraseSet& set = cohort.set;
   const ItemPatterns patterns(study, records, subject);
-  Matrix items =
+  const Matrix items =
       patterns.means(patterns.most_stable(study.stable_voxels(subject, usual_stable_voxels)));
-  const Matrix to_phrases = set.item_weights().topRows(set.fitted);
-  // With each voxel scaled to the same variance, the pooled R2 is the mean of the voxels'.
-  items.rowwise() -= RowVector(to_phrases.colwise().mean() * items);
-  const Array lengths = (to_phrases * items).colwise().norm();
-  items *= Vector((lengths > 0).select(lengths.inverse(), 0)).asDiagonal();
-  const Matrix item_products = kernel(items);
-  const Matrix products = to_phrases * item_products * to_phrases.transpose();
+  const Matrix phrases = design::centred_by_rows(set.phrase_means(items).topRows(set.fitted),
+                                                 indices_in({0, set.fitted}), true);
+  // With each voxel at the same variance, the pooled R2 is the mean of the voxels'.
+  const Matrix products = kernel(phrases);
+  const Matrix item_products =
+      kernel(design::centred_by_rows(items, indices_in({0, set.fitted_items()}), true));
 
   Findings findings;
   for (const Index number : models) {

@@ -104,7 +104,7 @@ Matrix correlations(const PhraseSet& set, const std::vector<Triple>& triples, Ma
     patterns.colwise() -= Vector(patterns.rowwise().mean());
     patterns.rowwise().normalize();
   };
-  Matrix words = set.item_weights() * items;
+  Matrix words = set.phrase_means(items);
   Indices lone = indices_in({0, words.rows()});
   std::erase_if(lone, [&](Index phrase) { return !set.phrases[phrase].is_lone(); });
   standardise(words, lone);
@@ -161,7 +161,7 @@ Matrix inherited_shares(const Study& study, const std::filesystem::path& file,
 void run_chain(const Study& study, Records& records, const engine::Address& at,
                const Matrix& data) {
   const std::vector<Triple> triples = find_triples(study, at.subject);
-  const Matrix to_phrases = study.cohort_of(at.subject).set.item_weights();
+  const PhraseSet& set = study.cohort_of(at.subject).set;
   semantics::BuffetChain chain(
       data, {study.settings.seed, "buffet " + study.trials.subjects[at.subject].id,
              static_cast<std::uint64_t>(at.part)});
@@ -172,7 +172,7 @@ void run_chain(const Study& study, Records& records, const engine::Address& at,
   for (Index sweep = 0; sweep < kept; ++sweep) {
     chain.sweep();
     const Matrix& features = chain.state().features;
-    const Matrix now = overlaps(triples, features, to_phrases * features);
+    const Matrix now = overlaps(triples, features, set.phrase_means(features));
     traces.row(sweep) << chain.log_density(), (now.col(1) - now.col(0)).mean(),
         static_cast<double>(features.cols());
     shared += now / static_cast<double>(kept);

@@ -64,22 +64,21 @@ class SubjectMatcher {
       : study_(study),
         set_(study.cohort_of(subject).set),
         patterns_(study, records, subject),
-        count_(study.stable_voxels(subject, usual_voxels)),
         pairs_(semantics::all_pairs(set_.fitted)),
         items_of_(set_.fitted),
         stand_ins_(set_.fitted) {
-    if (count_ > 0) stability_.emplace(patterns_.stability());
     for (const Model* model : matched_models(study.cohort_of(subject)))
       residuals_.push_back(residual_maker(study.settings, *model));
-    const Index shown = study.levels.empty() ? 0 : set_.fitted_items();
-    const Matrix means = set_.item_weights().topRows(set_.fitted);
-    from_items_.resize(set_.fitted + shown, means.cols());
-    from_items_ << means, Matrix::Identity(shown, means.cols());
-    from_items_.rowwise() -= means.colwise().mean();
     for (Index item = 0; item < set_.fitted_items(); ++item) {
       items_of_[set_.items[item].phrase].push_back(item);
       stand_ins_[set_.items[item].phrase].push_back(set_.fitted + item);
     }
+    if (const Index count = study.stable_voxels(subject, usual_voxels); count > 0) {
+      const Index most_items = std::ssize(std::ranges::max(items_of_, {}, &Indices::size));
+      stable_.emplace(patterns_.stability(), count, 2 * most_items);
+    }
+    usual_ = stable_ ? stable_->without({}) : patterns_.most_stable(0);
+    usual_products_ = kernel(patterns_at(usual_));
   }
 
   void match(Records& records, const Address& at) const {
@@ -87,7 +86,7 @@ class SubjectMatcher {
     const auto pairs = std::span(pairs_).subspan(part.begin, part.size());
     const std::vector<Indices> orders = phrase_orders(study_.settings.seed, set_.fitted, at.draws);
     const bool by_item = !study_.levels.empty() && at.draws.begin == 0;
-    const Index rows = by_item ? from_items_.rows() : 0;
+    const Index rows = by_item ? usual_products_.rows() : 0;
     Matrix sums = Matrix::Zero(at.draws.size(), std::ssize(residuals_));
     std::vector<Matrix> item_scores(residuals_.size(), Matrix::Zero(rows, rows));
     for_each_selection(pairs, [&](const Matrix& products, std::span<const Pair> some) {
@@ -106,55 +105,47 @@ class SubjectMatcher {
   }
 
  private:
+  /// The phrases' patterns and, with levels, the items' own, all less the phrases' mean.
+  [[nodiscard]] Matrix patterns_at(const Indices& voxels) const {
+    const Matrix items = patterns_.means(voxels);
+    const Index shown = study_.levels.empty() ? 0 : set_.fitted_items();
+    Matrix patterns(set_.fitted + shown, items.cols());
+    patterns << set_.phrase_means(items).topRows(set_.fitted), items.topRows(shown);
+    return patterns.rowwise() - RowVector(patterns.topRows(set_.fitted).colwise().mean());
+  }
+
   /// Calls use(products, pairs) with the patterns' inner products over those pairs' voxels.
   template <typename Use>
   void for_each_selection(std::span<const Pair> pairs, const Use& use) const {
-    const auto patterns_at = [&](const Indices& voxels) {
-      return Matrix(from_items_ * patterns_.means(voxels));
-    };
-    if (!stability_) return use(kernel(patterns_at(patterns_.most_stable(0))), pairs);
-    std::vector<Indices> held_out;
-    for (const Pair pair : pairs)
-      std::ranges::copy(items_of_[pair.second],
-                        std::back_inserter(held_out.emplace_back(items_of_[pair.first])));
-    std::vector<Indices> chosen = stability_->most_stable_without(held_out, count_);
-
-    // Most voxels are chosen for every pair, and their products are summed once.
-    Indices votes(patterns_.voxels());
-    for (const Indices& voxels : chosen) {
-      for (const Index voxel : voxels) ++votes[voxel];
-    }
-    Indices always;
-    Indices sometimes;
-    Indices place(votes.size(), -1);
-    for (Index voxel = 0; voxel < patterns_.voxels(); ++voxel) {
-      if (votes[voxel] == std::ssize(pairs)) {
-        always.push_back(voxel);
-      } else if (votes[voxel] > 0) {
-        place[voxel] = std::ssize(sometimes);
-        sometimes.push_back(voxel);
-      }
-    }
-    const Matrix shared = kernel(patterns_at(always));
-    const Matrix others = patterns_at(sometimes);
-    for (std::size_t i = 0; i < pairs.size(); ++i) {
-      for (Index& voxel : chosen[i]) voxel = place[voxel];
-      std::erase(chosen[i], -1);
-      use(shared + kernel(others(Eigen::all, chosen[i])), pairs.subspan(i, 1));
+    if (!stable_) return use(usual_products_, pairs);
+    Matrix products;
+    for (const Pair& pair : pairs) {
+      Indices held_out = items_of_[pair.first];
+      std::ranges::copy(items_of_[pair.second], std::back_inserter(held_out));
+      // A pair changes only a few of the voxels.
+      const Indices chosen = stable_->without(held_out);
+      Indices changed;
+      std::ranges::set_difference(chosen, usual_, std::back_inserter(changed));
+      std::ranges::set_difference(usual_, chosen, std::back_inserter(changed));
+      const Matrix plain = patterns_at(changed);
+      Matrix with_signs = plain;
+      with_signs.rightCols(plain.cols() / 2) *= -1;
+      products = usual_products_;
+      products.noalias() += with_signs * plain.transpose();
+      use(products, {&pair, 1});
     }
   }
 
   const Study& study_;
   const PhraseSet& set_;
   ItemPatterns patterns_;
-  Index count_;  ///< of voxels to select
-  std::optional<design::Stability> stability_;
+  std::optional<design::StableVoxels> stable_;
+  Indices usual_;          ///< the voxels chosen with nothing held out
+  Matrix usual_products_;  ///< over those
   std::vector<Pair> pairs_;
-  std::vector<Matrix> residuals_;  ///< per model
-  /// To the phrases' patterns and, with levels, the items' own, all less the phrases' mean.
-  Matrix from_items_;
+  std::vector<Matrix> residuals_;   ///< per model
   std::vector<Indices> items_of_;   ///< each phrase
-  std::vector<Indices> stand_ins_;  ///< those items' rows in that
+  std::vector<Indices> stand_ins_;  ///< those items' rows among the patterns
 };
 
 engine::Stage match_stage(const SharedStudy& study) {
@@ -173,7 +164,7 @@ engine::Stage match_stage(const SharedStudy& study) {
     const auto models = static_cast<double>(matched_models(cohort).size());
     const auto count = static_cast<double>(study->stable_voxels(subject, usual_voxels));
     const double selecting =
-        count == 0 ? 0 : 20 * study->pattern_values(subject) / phrases + phrases * phrases * count;
+        count == 0 ? 0 : 5 * study->pattern_values(subject) / phrases + 2000 * count;
     const double per_draw = models * (5000 + (count == 0 ? 50 : 10 * phrases) * phrases);
     const std::vector<Range> parts = pair_ranges(*study, subject);
     Index number = 0;
@@ -186,8 +177,8 @@ engine::Stage match_stage(const SharedStudy& study) {
                                300 * study->pattern_values(subject),
                                study->strand_of(subject, number++)});
       }
-      stage.bytes = std::max(stage.bytes,
-                             40 * pairs * count + 100 * models * phrases * phrases + 3e4 * phrases);
+      stage.bytes = std::max(stage.bytes, 4 * study->pattern_values(subject) +
+                                              100 * models * phrases * phrases + 3e4 * phrases);
     }
   }
   stage.bytes += ItemPatterns::bytes(*study);

@@ -94,10 +94,15 @@ Index PhraseSet::repeats() const {
       .trials.size();
 }
 
-Matrix PhraseSet::item_weights() const {
-  Matrix weights = Matrix::Zero(std::ssize(phrases), std::ssize(items));
-  for (Index item = 0; item < weights.cols(); ++item) weights(items[item].phrase, item) = 1;
-  return weights.rowwise().sum().cwiseInverse().asDiagonal() * weights;
+Matrix PhraseSet::phrase_means(const Matrix& by_item) const {
+  if (items.size() == phrases.size()) return by_item;
+  Matrix sums = Matrix::Zero(std::ssize(phrases), by_item.cols());
+  Array counts = Array::Zero(sums.rows());
+  for (Index item = 0; item < by_item.rows(); ++item) {
+    sums.row(items[item].phrase) += by_item.row(item);
+    ++counts[items[item].phrase];
+  }
+  return sums.array().colwise() / counts;
 }
 
 stats::Relabelling PhraseSet::relabelling(const Indices& of, std::uint64_t seed) const {

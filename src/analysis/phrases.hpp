@@ -40,8 +40,8 @@ struct PhraseSet {
   [[nodiscard]] Indices phrase_of_trials() const;
   /// The fewest that any item has.
   [[nodiscard]] Index repeats() const;
-  /// Phrases x items: a phrase's pattern is the mean of its items'.
-  [[nodiscard]] Matrix item_weights() const;
+  /// From a row per item to a row per phrase, which is the mean of its items'.
+  [[nodiscard]] Matrix phrase_means(const Matrix& by_item) const;
   /// Of the levels of these items.
   [[nodiscard]] stats::Relabelling relabelling(const Indices& of, std::uint64_t seed) const;
   auto operator<=>(const PhraseSet&) const = default;

@@ -1,5 +1,7 @@
 #include "stability_kernel.hpp"
 
+#include <vector>
+
 // Highway compiles this file once per instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stability_kernel.cpp"
@@ -10,6 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace gyrus::design::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
+constexpr Index widest_vector = 64;
 constexpr hn::CappedTag<float, widest_vector> widest;
 /// Below this share of a sum of squares, what is left of it is rounding error.
 constexpr float least_share = 1e-5F;
@@ -64,30 +67,14 @@ HWY_INLINE void score_lanes(Tag tag, const StabilitySums& sums, std::span<const 
   hn::StoreU(hn::Mul(hn::Sub(all, varying), per_pair), tag, out);
 }
 
-void score_voxels(const StabilitySums& sums, std::span<const Index> without, Range voxels,
-                  float* scratch, float* out) {
+void score_voxels(const StabilitySums& sums, std::span<const Index> without, float* out) {
   const auto lanes = static_cast<Index>(hn::Lanes(widest));
-  Index at = 0;
-  for (; at + lanes <= voxels.size(); at += lanes)
-    score_lanes(widest, sums, without, voxels.begin + at, scratch, out + at);
-  for (; at < voxels.size(); ++at)
-    score_lanes(hn::CappedTag<float, 1>(), sums, without, voxels.begin + at, scratch, out + at);
-}
-
-Index list_above(std::span<const float> values, float floor, Index* places) {
-  const auto lanes = static_cast<Index>(hn::Lanes(widest));
-  Index count = 0;
-  for (Index at = 0; at < std::ssize(values); at += lanes) {
-    const Index end = std::min(at + lanes, std::ssize(values));
-    if (end == at + lanes &&
-        hn::AllFalse(widest, hn::Gt(hn::LoadU(widest, &values[at]), hn::Set(widest, floor))))
-      continue;
-    for (Index place = at; place < end; ++place) {
-      places[count] = place;
-      count += static_cast<Index>(values[place] > floor);
-    }
-  }
-  return count;
+  std::vector<float> weights(sums.repetitions * widest_vector);
+  Index voxel = 0;
+  for (; voxel + lanes <= sums.voxels; voxel += lanes)
+    score_lanes(widest, sums, without, voxel, weights.data(), out + voxel);
+  for (; voxel < sums.voxels; ++voxel)
+    score_lanes(hn::CappedTag<float, 1>(), sums, without, voxel, weights.data(), out + voxel);
 }
 
 }  // namespace gyrus::design::HWY_NAMESPACE
@@ -97,15 +84,9 @@ HWY_AFTER_NAMESPACE();
 namespace gyrus::design {
 
 HWY_EXPORT(score_voxels);
-HWY_EXPORT(list_above);
 
-void score_stability(const StabilitySums& sums, std::span<const Index> without, Range voxels,
-                     float* scratch, float* out) {
-  HWY_DYNAMIC_DISPATCH(score_voxels)(sums, without, voxels, scratch, out);
-}
-
-Index find_above(std::span<const float> values, float floor, Index* places) {
-  return HWY_DYNAMIC_DISPATCH(list_above)(values, floor, places);
+void score_stability(const StabilitySums& sums, std::span<const Index> without, float* out) {
+  HWY_DYNAMIC_DISPATCH(score_voxels)(sums, without, out);
 }
 
 }  // namespace gyrus::design

@@ -4,11 +4,8 @@
 
 #include "gyrus/core/range.hpp"
 
-// The loops over voxels of the stability selection, in the widest instructions at hand.
+// The loop over voxels of the stability selection, in the widest instructions at hand.
 namespace gyrus::design {
-
-/// In floats.
-inline constexpr Index widest_vector = 64;
 
 /// The members of a Stability. Each matrix has rows of `voxels` floats.
 struct StabilitySums {
@@ -21,11 +18,7 @@ struct StabilitySums {
   Index items;
 };
 
-/// `scratch` holds widest_vector floats per repetition.
-void score_stability(const StabilitySums& sums, std::span<const Index> without, Range voxels,
-                     float* scratch, float* out);
-
-/// Lists the places of the values above `floor`, and returns their count.
-Index find_above(std::span<const float> values, float floor, Index* places);
+/// Writes a score per voxel.
+void score_stability(const StabilitySums& sums, std::span<const Index> without, float* out);
 
 }  // namespace gyrus::design

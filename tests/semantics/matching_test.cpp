@@ -70,22 +70,26 @@ TEST(Matching, PhrasesWithTheSameFeaturesTie) {
   EXPECT_EQ(Matcher(residual_maker(x, 1), kernel(y), pairs).summed_scores(orders)[0], 0.5);
 }
 
-TEST(Matching, VoxelsChosenInOnePassAreThoseOfEachTrainingSet) {
-  constexpr Index items = 7;
-  Tile patterns = test::Generator(2).normal(3 * items, 1003).cast<float>();
-  patterns.rightCols(300) = patterns.leftCols(300);
-  const design::Repeats repeats =
-      design::Repeats::NullaryExpr(3, items, [](Index k, Index item) { return k * items + item; });
-  const std::vector<Indices> sets{{0, 1}, {2, 6}, {3, 4, 5}};
-  const design::Stability stability(patterns, repeats);
-  for (std::size_t i = 0; i < sets.size(); ++i) {
-    Indices training = indices_in({0, items});
-    std::erase_if(training, [&](Index item) { return std::ranges::count(sets[i], item) > 0; });
-    const Eigen::ArrayXf scores =
-        design::Stability(patterns, repeats(Eigen::all, training)).without();
-    // Too few voxels stay above the floor for the larger count.
-    for (const Index count : {41, 1001})
-      EXPECT_EQ(stability.most_stable_without(sets, count)[i], design::most_stable(scores, count));
+TEST(Matching, VoxelsChosenAmongTheContendersAreThoseOfEachTrainingSet) {
+  for (const Index items : {5, 12, 40}) {
+    test::Generator random(items);
+    Tile patterns = random.normal(3 * items, 1003).cast<float>();
+    patterns.leftCols(100) += random.normal(items, 100).replicate(3, 1).cast<float>();
+    patterns.middleCols(90, 200) = patterns.middleCols(90, 200).array().cube();  // outliers
+    patterns.rightCols(50) = patterns.leftCols(50);                              // ties
+    patterns.col(400).head(items).setZero();
+    const design::Repeats repeats = design::Repeats::NullaryExpr(
+        3, items, [&](Index k, Index item) { return k * items + item; });
+    const design::Stability stability(patterns, repeats);
+    const Eigen::ArrayXf bounds = stability.upper_bounds(2);
+    for (const Index count : {41, 1001}) {
+      const design::StableVoxels stable(stability, count, 2);
+      for (const auto [first, second] : all_pairs(items)) {
+        const Eigen::ArrayXf scores = stability.without({first, second});
+        ASSERT_TRUE((scores <= bounds).all());
+        ASSERT_EQ(stable.without({first, second}), design::most_stable(scores, count));
+      }
+    }
   }
 }
 

@@ -203,7 +203,8 @@ def test_a_level_with_more_signal_is_found(rng, tmp_path, crossed):
     assert (results["subjects/1/models/head/by/off-over-on/p"] <= 0.05).sum() == 0
     for measure in ("two_vs_two", "in_sample_above_chance"):
         difference, p = read_summary(tmp_path / "out")["1", "head/by/on-minus-off", measure]
-        assert difference > 0.2 and p <= 0.01, measure
+        assert difference > 0.2, measure
+        assert p <= 0.01, measure
 
 
 def test_the_order_of_the_trials_does_not_matter(rng, tmp_path):
@@ -242,7 +243,8 @@ def test_the_example_configs_find_the_truth_with_the_same_bits_anywhere(tmp_path
         difference, p = summary[
             "group", f"{method}/by/property-minus-relation", "head_minus_modifier"
         ]
-        assert difference < 0 and p < 0.05, method
+        assert difference < 0, method
+        assert p < 0.05, method
     assert summary["group", "buffet/by/property-minus-relation", "head_minus_modifier"][0] < 0
     assert summary["01", "buffet", "r_hat"][0] > 0.9
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "gyrus/core/matrix.hpp"
 
 // The voxel selection of Mitchell et al. (2008): a voxel is stable if its profile over the items
@@ -24,12 +22,11 @@ class Stability {
 
   /// Over all items but these. Their share is taken out of sums, so the others are not read again.
   [[nodiscard]] Eigen::ArrayXf without(const Indices& items = {}) const;
-  /// most_stable(without(items), count) for each of `sets`, in one pass over the patterns.
-  [[nodiscard]] std::vector<Indices> most_stable_without(std::span<const Indices> sets,
-                                                         Index count) const;
+  /// No voxel scores more without any `lost` or fewer items.
+  [[nodiscard]] Eigen::ArrayXf upper_bounds(Index lost) const;
 
  private:
-  void score(const Indices& without, Range voxels, std::vector<float>& scratch, float* out) const;
+  friend class StableVoxels;
 
   const Tile& patterns_;
   Repeats repeats_;
@@ -39,5 +36,24 @@ class Stability {
 
 /// The positions of the `count` highest scores, ascending. Ties go to the earlier.
 Indices most_stable(const Eigen::ArrayXf& scores, Index count);
+
+/// most_stable(stability.without(items), count) for many small sets of items. It scores only the
+/// voxels that could be among them.
+class StableVoxels {
+ public:
+  /// A set has at most `lost` items.
+  StableVoxels(Stability stability, Index count, Index lost);
+  StableVoxels(const StableVoxels&) = delete;
+
+  [[nodiscard]] Indices without(const Indices& items) const;
+
+ private:
+  Stability all_;
+  Index count_;
+  float floor_;  ///< no voxel but a contender can score above it
+  Indices contenders_;
+  Tile patterns_;  ///< theirs
+  Stability theirs_;
+};
 
 }  // namespace gyrus::design
