@@ -10,7 +10,6 @@ from typing import Any
 
 import h5py
 import numpy as np
-from fitting import run_gyrus
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
@@ -19,6 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
+
+from fitting import run_gyrus
 
 CLASSES, RUNS, VOXELS = 24, 6, 120
 FOLDS = np.repeat(np.arange(RUNS), CLASSES)
@@ -44,14 +45,14 @@ def shuffled(rng: np.random.Generator) -> Labels:
 
 def split(patterns: Floats, scale: bool) -> list[tuple[Floats, Floats]]:
     """Scaling needs no labels, so the peer too does it once for all draws."""
-    scalers = [StandardScaler(with_std=scale).fit(patterns[FOLDS != run]) for run in range(RUNS)]
+    scalers = [StandardScaler(with_std=scale).fit(patterns[run != FOLDS]) for run in range(RUNS)]
     scaled = [scaler.transform(patterns) for scaler in scalers]
-    return [(x[FOLDS != run], x[FOLDS == run]) for run, x in enumerate(scaled)]
+    return [(x[run != FOLDS], x[run == FOLDS]) for run, x in enumerate(scaled)]
 
 
 def predict(model: Any, folds: list[tuple[Floats, Floats]], labels: Labels) -> Labels:
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        parts = [model.fit(x, labels[FOLDS != i]).predict(y) for i, (x, y) in enumerate(folds)]
+        parts = [model.fit(x, labels[i != FOLDS]).predict(y) for i, (x, y) in enumerate(folds)]
     return np.concatenate(parts)
 
 

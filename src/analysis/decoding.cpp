@@ -34,9 +34,8 @@ std::string describe(const Question& question) {
                                  task.classes(), task.samples().size(), task.splits().size());
   if (question.draws() == 0) return note;
   // Two sets that trade places change the sign of their difference.
-  const double ties = question.compares ? 1 : shuffles.renamings();
-  const double floor =
-      std::fmax(ties / shuffles.distinct(), 1 / static_cast<double>(1 + question.draws()));
+  const double ties = question.compares ? 1 / shuffles.distinct() : shuffles.renamed_share();
+  const double floor = std::fmax(ties, 1 / static_cast<double>(1 + question.draws()));
   return fmt::format("{}; {} {} {}; the smallest possible p is {:.3g}", note,
                      shuffles.exhaustive() ? "all" : "a random", question.draws(),
                      question.compares

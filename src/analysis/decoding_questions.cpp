@@ -74,7 +74,8 @@ class TaskMaker {
   }
 
   void check_null(const decode::Shuffles& shuffles) const {
-    if (settings_.draws == 0 || shuffles.distinct() > shuffles.renamings()) return;
+    // The share is 1 / n for a whole number n.
+    if (settings_.draws == 0 || shuffles.renamed_share() < 0.75) return;
     refuse(
         "{}: nothing can be tested, as the null moves labels only within a run and a fold of "
         "'{}', and those hold too few. With null.draws = 0, gyrus decodes without p",

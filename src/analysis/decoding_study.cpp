@@ -20,6 +20,18 @@ decode::Method method_of(const config::Decoding& decoding) {
   return {kinds.at(decoding.classifier), decoding.cost, decoding.stable_voxels};
 }
 
+/// Beyond this, single precision no longer finds the minimum.
+void check_cost(const Study& study, const Places& places) {
+  constexpr double limit = 5e5;
+  const decode::Method& method = study.method;
+  if (method.kind != decode::Kind::svm && method.kind != decode::Kind::logistic) return;
+  const auto voxels = static_cast<double>(
+      method.stable_voxels > 0 ? std::min(method.stable_voxels, places.widest) : places.widest);
+  if (method.cost * voxels <= limit) return;
+  refuse("{}: with {} voxels, decoding.cost may be at most {:g} / {}; the margin is hard by then",
+         study.settings.file.string(), voxels, limit, voxels);
+}
+
 /// It does not depend on the number of draws, so that a later run can add to them.
 Cut cut_of(const Study& study, Index question) {
   constexpr double fewest_draws = 16;
@@ -29,7 +41,7 @@ Cut cut_of(const Study& study, Index question) {
     const double places = unit_cost / (cost.setup + most * cost.per_draw);
     return {static_cast<Index>(std::clamp(places, 1.0, most)), static_cast<Index>(most)};
   }
-  const double draws = std::max(unit_cost / 4, 4 * cost.setup) / cost.per_draw;
+  const double draws = std::max(unit_cost / 4, 16 * cost.setup) / cost.per_draw;
   return {1, static_cast<Index>(std::clamp(draws, fewest_draws, most))};
 }
 
@@ -41,6 +53,7 @@ Study::Study(config::Settings checked)
       method(method_of(*settings.decoding)),
       questions(make_questions(settings, data)),
       places(make_places(*settings.decoding, data.subjects)) {
+  for (const Places& own : places) check_cost(*this, own);
   // Shards divide a subject's draws and places, however few its tiles.
   constexpr Index strands = 1024;
   for (Index subject = 0; subject < group(); ++subject)

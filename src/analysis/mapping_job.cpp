@@ -59,9 +59,13 @@ void add_notes(std::vector<std::string>& notes, const std::vector<SharedStudy>& 
   const Cohort& cohort = study.cohorts.front();
   if (settings.draws > 0) {
     notes.push_back(fmt::format(
-        "Null: {} {} sign flips of {} blocks; the smallest possible p is {:.3g}",
+        "Null: {} {} sign flips of {} blocks{}; the smallest possible p is {:.3g}",
         cohort.flips.exhaustive() ? "all" : "a random", cohort.flips.count(),
-        cohort.sampling.blocks.count(), 1 / static_cast<double>(cohort.flips.count() + 1)));
+        cohort.sampling.blocks.count(),
+        cohort.sampling.tr
+            ? ""
+            : fmt::format(" ({} distinct stimuli)", cohort.sampling.blocks.distinct_samples),
+        1 / static_cast<double>(cohort.flips.count() + 1)));
   }
   for (const SharedStudy& any : studies) {
     for (const Cohort& each : any->cohorts)

@@ -74,7 +74,7 @@ void read_classifier(const Value& table, Decoding& decoding) {
     classifier.must_be(R"("gnb", "svm", "logistic" or "correlation")");
   const Value cost = table["cost"];
   decoding.cost = cost.number().value_or(decoding.cost);
-  if (decoding.cost < 1e-6 || decoding.cost > 1e3) cost.must_be("from 1e-6 to 1000");
+  if (decoding.cost < 1e-6 || decoding.cost > 100) cost.must_be("from 1e-6 to 100");
   if (cost && !is_linear) cost.fault(R"(applies only to "svm" and "logistic")");
   decoding.stable_voxels = table["stable_voxels"].integer(1).value_or(0);
 }

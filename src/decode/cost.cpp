@@ -17,8 +17,8 @@ Cost cost_of_fold(Kind kind, double classes, double train, double test, double v
     cost.bytes += 16 * train * (train + test);
   } else {
     const double axes = std::min(train, voxels);
-    const double products = kind == Kind::svm ? 300 : 70;
-    cost.setup += 4 * axes * (train + test) * voxels + 60 * axes * axes * axes;
+    const double products = kind == Kind::svm ? 250 : 55;
+    cost.setup += 4 * axes * (train + test) * voxels + 40 * axes * axes * axes;
     cost.per_draw += products * (classes + 2) * (train + 32) * (axes + 32);
     cost.bytes += (64 * axes + 48 * classes) * (train + test + 64);
   }

@@ -6,7 +6,7 @@
 // The SVM and logistic regression minimise |weights|^2 / (2 C) + loss. The weights lie in the span
 // of the training patterns, so the eigenvectors of their Gram matrix turn any number of voxels into
 // at most as many axes as patterns. All draws share these, and in them a diagonal is a good
-// preconditioner for Newton's method with conjugate gradients.
+// preconditioner for nonlinear conjugate gradients.
 namespace gyrus::decode {
 namespace {
 
@@ -16,13 +16,13 @@ using compute::Update;
 using PerClass = Eigen::ArrayXf;
 
 /// The penalty makes the gradient a bound on the weights' error, which ends below this share.
-constexpr float tolerance = 2e-3F;
-/// What is left of the gradient after solving for a step, and of the slope after taking it.
-constexpr float direction_slack = 0.3F;
-constexpr float length_slack = 0.3F;
+constexpr float tolerance = 5e-4F;
+/// What may be left of the slope at the end of a step.
+constexpr float slack = 0.3F;
+/// Curvature gathers in a few patterns, so most directions see less than its mean.
+constexpr float typical_curvature = 0.3F;
 /// Far more than convergence takes; rounding error may keep the tolerance out of reach.
-constexpr Index most_steps = 100;
-constexpr Index most_refinements = 100;
+constexpr Index most_steps = 5000;
 constexpr Index most_lengths = 30;
 
 PerClass ratio(const PerClass& a, const PerClass& b) {
@@ -94,7 +94,10 @@ class Linear : public Classifier {
     cpu().clear(weights_.block());
     loss_->start(labels, scores_.block());
     loss_->differentiate(scores_.block(), slopes_.block());
+    descent_ = PerClass::Zero(classes_);
     for (Index step = 0; step < most_steps && find_gradient(); ++step) {
+      // The curvature soon settles.
+      if (step < 2 || step % 4 == 0) find_preconditioner(step == 0 ? 1 : typical_curvature);
       find_direction();
       move();
     }
@@ -131,6 +134,7 @@ class Linear : public Classifier {
 
   /// False once all problems are solved.
   bool find_gradient() {
+    std::swap(gradient_, last_gradient_);
     penalise(weights_, gradient_);
     const PerClass pull = inner(gradient_, gradient_);
     add_to_weights(slopes_, gradient_);
@@ -139,66 +143,53 @@ class Linear : public Classifier {
     return unsolved_.any();
   }
 
-  /// As if all patterns had the mean curvature, which makes the Hessian diagonal.
-  void find_preconditioner() {
+  /// As if all patterns had this share of the mean curvature, which makes the Hessian diagonal.
+  void find_preconditioner(float share) {
     loss_->curvatures(curved_.block());
     const Index count = axes_.train.block().rows * (loss_->couples_classes() ? classes_ : 1);
     // The intercept's axis is 1 for each pattern and 0 in the padding.
     const PerClass mean =
-        (inner(curved_.block(), repeated(axes_.train_transposed, classes_)) / count).max(1e-12F);
+        (share * inner(curved_.block(), repeated(axes_.train_transposed, classes_)) / count)
+            .max(1e-12F);
     kernels::invert_curvature(axes_.penalties.block(), mean.data(), axes_.spectrum.block(),
                               preconditioner_.block());
   }
 
-  /// Conjugate gradients for Hessian x direction = -gradient. It works in `gradient_`.
+  /// By Polak and Ribiere's rule. It points uphill, and lengths along it are negative.
   void find_direction() {
-    const auto precondition = [&] {
-      cpu().multiply_elements(preconditioner_.block(), gradient_.block(), spare_.block());
-      return PerClass(unsolved_ * inner(gradient_, spare_));
-    };
-    find_preconditioner();
-    cpu().clear(direction_.block());
-    cpu().clear(score_change_.block());
-    PerClass left = precondition();
-    cpu().copy(spare_.block(), search_.block());
-    const PerClass enough = direction_slack * direction_slack * left;
-    for (Index i = 0; i < most_refinements && (left > enough).any(); ++i) {
-      to_scores(search_, axes_.train_transposed, trial_);
-      loss_->curve(trial_.block(), curved_.block());
-      penalise(search_, spare_);
-      add_to_weights(curved_, spare_);
-      const PerClass length = -ratio(left, inner(search_, spare_));
-      add_scaled(direction_, length, search_, direction_);
-      add_scaled(score_change_, length, trial_, score_change_);
-      add_scaled(gradient_, length, spare_, gradient_);
-      const PerClass before = std::exchange(left, precondition());
-      add_scaled(spare_, ratio(left, before), search_, search_);
-    }
+    cpu().multiply_elements(preconditioner_.block(), gradient_.block(), spare_.block());
+    const PerClass before = std::exchange(descent_, inner(spare_, gradient_));
+    const PerClass kept = ratio(descent_ - inner(spare_, last_gradient_), before).max(0);
+    add_scaled(spare_, unsolved_ * kept, direction_, direction_);
+    to_scores(direction_, axes_.train_transposed, score_change_);
   }
 
-  /// Along the direction to near its lowest point, by Newton's method within a bracket.
+  /// To near the lowest point along the direction, by Newton's method within a bracket.
   void move() {
     penalise(direction_, spare_);
     const PerClass penalty_slope = inner(weights_, spare_);
     const PerClass penalty_curvature = inner(direction_, spare_);
-    const PerClass flat = length_slack * (penalty_slope + inner(slopes_, score_change_)).abs();
-    PerClass length = PerClass::Ones(classes_);
-    PerClass shortest = PerClass::Zero(classes_);
-    PerClass longest = PerClass::Constant(classes_, INFINITY);
-    for (Index tries = 1;; ++tries) {
-      add_scaled(scores_, length, score_change_, trial_);
-      loss_->differentiate(trial_.block(), slopes_.block());
-      const PerClass slope =
-          penalty_slope + length * penalty_curvature + inner(slopes_, score_change_);
-      if (tries == most_lengths || (slope.abs() <= flat).all()) break;
+    PerClass length = PerClass::Zero(classes_);
+    const auto find_slope = [&] {
+      return PerClass(unsolved_ *
+                      (penalty_slope + length * penalty_curvature + inner(slopes_, score_change_)));
+    };
+    PerClass slope = find_slope();
+    const PerClass flat = slack * slope.abs();
+    PerClass low = PerClass::Constant(classes_, -INFINITY);
+    PerClass high = -low;
+    for (Index tries = 0; tries == 0 || (tries < most_lengths && (slope.abs() > flat).any());
+         ++tries) {
       loss_->curve(score_change_.block(), curved_.block());
       const PerClass next =
           length - ratio(slope, penalty_curvature + inner(curved_, score_change_));
-      shortest = (slope < 0).select(length, shortest);
-      longest = (slope > 0).select(length, longest);
-      const auto bracketed = next >= shortest && next < longest;
-      length =
-          (slope.abs() <= flat).select(length, bracketed.select(next, (shortest + longest) / 2));
+      low = (slope < 0).select(length, low);
+      high = (slope > 0).select(length, high);
+      const auto bracketed = (next > low && next < high) || next == length;
+      length = (slope.abs() > flat).select(bracketed.select(next, (low + high) / 2), length);
+      add_scaled(scores_, length, score_change_, trial_);
+      loss_->differentiate(trial_.block(), slopes_.block());
+      slope = find_slope();
     }
     add_scaled(weights_, length, direction_, weights_);
     std::swap(scores_, trial_);
@@ -212,11 +203,12 @@ class Linear : public Classifier {
   Axes axes_;
   std::unique_ptr<Loss> loss_;
   PerClass unsolved_;  ///< 1 or 0
+  PerClass descent_;   ///< the gradient's squared length under the preconditioner
   // Classes x axes.
   Buffer weights_ = per_column_of(axes_.train);
   Buffer gradient_ = per_column_of(axes_.train);
   Buffer direction_ = per_column_of(axes_.train);
-  Buffer search_ = per_column_of(axes_.train);
+  Buffer last_gradient_ = per_column_of(axes_.train);
   Buffer preconditioner_ = per_column_of(axes_.train);
   Buffer spare_ = per_column_of(axes_.train);
   // Classes x patterns.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "gyrus/core/random.hpp"
@@ -21,15 +22,18 @@ Shuffles::Shuffles(std::uint64_t seed, Indices labels, const Indices& strata, In
       RandomStream(seed, fmt::format("{} in {}", fmt::join(labels_, " "), fmt::join(strata, " ")))
           .bits();
   std::map<Index, std::map<Index, Index>> counts;  // by label and stratum
+  double log_share = 0;                            // either count may overflow
   for (Index member = 0; member < std::ssize(strata); ++member) {
     Indices& stratum = members_[strata[member]];
     stratum.push_back(member);
     const Index alike = ++counts[labels_[member]][strata[member]];
     // A multinomial coefficient, one member at a time.
     distinct_ = distinct_ * static_cast<double>(stratum.size()) / static_cast<double>(alike);
+    log_share += std::log(alike) - std::log(stratum.size());
   }
   std::map<std::map<Index, Index>, double> labels_with;
-  for (const auto& [label, per_stratum] : counts) renamings_ *= ++labels_with[per_stratum];
+  for (const auto& [label, per_stratum] : counts) log_share += std::log(++labels_with[per_stratum]);
+  renamed_share_ = std::exp(log_share);
 }
 
 void Shuffles::enumerate_if_few() {

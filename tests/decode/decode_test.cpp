@@ -141,7 +141,7 @@ TEST(Shuffles, ListEveryOtherLabellingOnceInAnyRanges) {
     }
   }
   EXPECT_EQ(seen.size(), 36);
-  EXPECT_EQ(shuffles.renamings(), 1);
+  EXPECT_NEAR(shuffles.renamed_share(), 1.0 / 36, 1e-12);
 }
 
 TEST(Shuffles, AreUniformAndDependOnTheirNumberAlone) {
@@ -154,7 +154,11 @@ TEST(Shuffles, AreUniformAndDependOnTheirNumberAlone) {
   EXPECT_EQ(counts.size(), 24);
   EXPECT_LT(chi_square, 50);
   EXPECT_EQ(shuffles.labellings({700, 701})[1], all[701]);
-  EXPECT_EQ(shuffles.renamings(), 24);
+}
+
+TEST(Shuffles, OfOneRunOnlyRenameItsClassesHoweverMany) {
+  const Indices labels = indices_in({0, 500});
+  EXPECT_NEAR(decode::Shuffles(1, labels, Indices(500), 9).renamed_share(), 1, 1e-6);
 }
 
 TEST(Task, MovesWholeBlocksWithinARunAndAFoldAndCountsTiesAsChance) {

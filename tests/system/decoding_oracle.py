@@ -5,12 +5,13 @@ import itertools
 
 import nibabel
 import numpy as np
-from harness import toml
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+
+from harness import toml
 
 CLASSIFIERS = ["gnb", "svm", "logistic", "correlation"]
 

@@ -1,8 +1,11 @@
 """Decoding beside scikit-learn: classifiers, sets of labels, regions and searchlights."""
 
+import shutil
+
 import nibabel
 import numpy as np
 import pytest
+
 from decoding_oracle import (
     CLASSIFIERS,
     decode,
@@ -13,7 +16,7 @@ from decoding_oracle import (
     write_image,
     write_table,
 )
-from harness import assert_identical, gyrus, read_results, run, toml
+from harness import ROOT, assert_identical, gyrus, read_results, run, toml
 
 ALL = "subjects/1/decoding/all/"
 
@@ -201,6 +204,23 @@ def test_what_cannot_be_decoded_is_named_before_any_work(tmp_path, rng, decoding
     config = write_decoding(tmp_path, rng.standard_normal((12, 5)), table, 9, decoding=decoding)
     assert message in gyrus("run", config, "--out", tmp_path / "out", ranks=1, status=2).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_the_example_config_reads_phrases_after_their_onset(tmp_path):
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    design = "adjective-noun"
+    gyrus("simulate", "--design", design, "--out", tmp_path / "out/phrases" / design)
+    run(tmp_path / "configs/decoding.toml", "--set", "null.draws=39", out=tmp_path / "results")
+    summary = read_summary(tmp_path / "results")
+    assert summary["group", "phrases/at-6s", "rank_accuracy_fwer"][1] == 1 / 40
+    assert summary["group", "phrases", "rank_accuracy"][0] > 0.7
+    assert summary["group", "phrases/at-0s", "rank_accuracy"][0] < 0.6
+
+
+def test_a_cost_too_high_for_the_voxels_is_refused(tmp_path, rng):
+    x = rng.standard_normal((12, 6000))
+    config = write_decoding(tmp_path, x, design(rng, 3, 4), decoding={"cost": 100})
+    assert "decoding.cost may be at most" in gyrus("plan", config, ranks=1, status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,19 @@ import itertools
 
 import numpy as np
 import pytest
-from decoding_oracle import CLASSIFIERS, decode, design, patterns, read_summary, write_decoding
-from harness import gyrus, read_results, run
 from scipy.signal import lfilter
 from scipy.stats import binom
+
+from decoding_oracle import (
+    CLASSIFIERS,
+    decode,
+    design,
+    patterns,
+    read_summary,
+    write_decoding,
+    write_table,
+)
+from harness import gyrus, read_results, run
 
 ALL = "subjects/1/decoding/all/"
 
@@ -19,8 +28,12 @@ def run_regions(folder, x, width, table, draws=39, **config):
     return run(write_decoding(folder, x, table, draws, **config))
 
 
+def rejects_too_often(p):
+    return (p <= 0.05).sum() > binom.isf(0.001, len(p), 0.05)
+
+
 def assert_honest(p):
-    assert (p <= 0.05).sum() <= binom.isf(0.001, len(p), 0.05)
+    assert not rejects_too_often(p)
     assert p.mean() == pytest.approx(0.55, abs=0.1)
 
 
@@ -83,14 +96,23 @@ def test_noise_with_voxel_selection(tmp_path, rng, classifier):
 
 
 def test_autocorrelated_noise_in_a_block_design(tmp_path, rng):
-    table = {name: np.repeat(column, 8) for name, column in design(rng, 4, 5).items()}
-    table["volume"] = range(160)
-    x = lfilter([1], [1, -0.85], rng.standard_normal((160, 4000)), axis=0)
+    table = {name: np.repeat(column, 16) for name, column in design(rng, 4, 5).items()}
+    table["volume"] = range(320)
+    x = lfilter([1], [1, -0.9], rng.standard_normal((320, 4000)), axis=0)
     config = {"data": {"tr": 2}, "decoding": {"classifier": "gnb"}, "preprocess": {"detrend": 1}}
     assert_honest(run_regions(tmp_path, x, 10, table, **config)[ALL + "p"])
     # The same test tells that shuffling single volumes is not valid.
     p = run(tmp_path / "study.toml", "--set", "decoding.blocks=volume", out="volumes")[ALL + "p"]
-    assert (p <= 0.05).mean() > 0.15
+    assert rejects_too_often(p)
+
+
+@pytest.mark.parametrize("classes", [2, 6])
+def test_autocorrelated_noise_between_events_in_a_random_order(tmp_path, rng, classes):
+    table = design(rng, classes, 4, repeats=24 // classes) | {"onset": np.tile(range(0, 96, 4), 4)}
+    x = lfilter([1], [1, -0.8], rng.standard_normal((4 * 52, 4000)), axis=0)
+    data = {"tr": 2, "runs": [52] * 4, "events": write_table(tmp_path / "events.csv", table)}
+    config = {"data": data, "decoding": {}, "preprocess": {}, "trials": {"length": 4}}
+    assert_honest(run_regions(tmp_path, x, 10, None, **config)[ALL + "p"])
 
 
 def test_a_group_that_shares_a_signal_unrelated_to_the_labels(tmp_path, rng):

@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from harness import GYRUS, ROOT, assert_identical, command, environment, gyrus, read_results, run
 from studies import journals, simulate, start, units_done, wait_for
 
@@ -81,8 +82,10 @@ def test_a_signal_before_any_work_has_an_exit_code_of_its_own(config, tmp_path):
         process = start("run", config, "--out", tmp_path, "--ranks", 1)
         descriptors = f"/proc/{process.pid}/fd"
         wait_for(
-            lambda: lock.name
-            in subprocess.run(["ls", "-l", descriptors], capture_output=True, text=True).stdout
+            lambda: (
+                lock.name
+                in subprocess.run(["ls", "-l", descriptors], capture_output=True, text=True).stdout
+            )
         )
         process.send_signal(signal.SIGUSR1)
     assert "with 0 more units saved" in process.communicate()[1]

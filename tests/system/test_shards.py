@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from harness import assert_identical, gyrus, read_datasets, read_results, run
 from studies import journals, published_files, simulate, start, units_done
 
@@ -16,7 +17,9 @@ def config(tmp_path_factory):
 
 def run_shards(config, out, shards, count, *options, ranks=1):
     for shard in shards:
-        gyrus("run", config, "--out", out, "--shard", f"{shard}/{count}", "--ranks", ranks, *options)
+        gyrus(
+            "run", config, "--out", out, "--shard", f"{shard}/{count}", "--ranks", ranks, *options
+        )
 
 
 def assert_merges_to_whole(config, out):

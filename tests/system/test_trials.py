@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from decoding_oracle import decode, design, write_decoding, write_table
 from harness import gyrus, run, write_study
 

@@ -22,8 +22,8 @@ class Shuffles {
   [[nodiscard]] bool exhaustive() const { return exhaustive_; }
   /// Labellings, with the observed one. It may be infinite.
   [[nodiscard]] double distinct() const { return distinct_; }
-  /// The labellings that only rename the observed classes, and so decode as well as it does.
-  [[nodiscard]] double renamings() const { return renamings_; }
+  /// The share of them that only rename the observed classes, and so decode just as well.
+  [[nodiscard]] double renamed_share() const { return renamed_share_; }
 
   /// The observed labels, and then those of each of these draws.
   [[nodiscard]] std::vector<Indices> labellings(Range draws) const;
@@ -37,7 +37,7 @@ class Shuffles {
   Index count_;
   bool exhaustive_ = false;
   double distinct_ = 1;
-  double renamings_ = 1;
+  double renamed_share_ = 1;
 };
 
 }  // namespace gyrus::decode
