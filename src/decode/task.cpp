@@ -136,7 +136,9 @@ Tile Task::sample_patterns(const Tile& patterns, const Indices& labelling) const
     sums.row(sample) += patterns.row(trial.row);
     ++counts[sample];
   }
-  sums.array().colwise() /= counts;
+  for (Index sample = 0; sample < sums.rows(); ++sample) {
+    if (counts[sample] > 1) sums.row(sample) /= counts[sample];
+  }
   return sums;
 }
 

@@ -12,8 +12,6 @@ namespace {
 /// Few enough voxels for a few hundred trials of them to stay in the second-level cache.
 constexpr Index strip_width = 256;
 
-using Strip = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
 Index pair_number(Index r, Index s) {
   return s * (s + 1) / 2 + r;
 }
@@ -52,34 +50,20 @@ Repeats arrange_repeats(const Indices& rows, const Indices& items, Index item_co
 Stability::Stability(const Tile& patterns, Repeats repeats)
     : patterns_(patterns),
       repeats_(std::move(repeats)),
-      means_(Tile::Zero(repeats_.rows(), patterns.cols())),
-      products_(Tile::Zero(pair_number(0, repeats_.rows()), patterns.cols())) {
-  const Index count = repeats_.rows();
-  ensure(count >= 2, "stability has two repetitions to compare");
-  for (const auto& trials : repeats_.colwise()) {
-    for (Index r = 0; r < count; ++r) means_.row(r) += patterns.row(trials[r]);
-  }
-  means_ /= static_cast<float>(repeats_.cols());
+      means_(repeats_.rows(), patterns.cols()),
+      products_(pair_number(0, repeats_.rows()), patterns.cols()) {
+  ensure(repeats_.rows() >= 2, "stability has two repetitions to compare");
+  sum_products(sums(), means_.data(), products_.data());
+}
 
-  Strip centred;
-  for (const Range voxels : split_by_length({0, patterns.cols()}, strip_width)) {
-    centred.resize(count, voxels.size());
-    auto products = products_.middleCols(voxels.begin, voxels.size()).array();
-    for (const auto& trials : repeats_.colwise()) {
-      for (Index s = 0; s < count; ++s) {
-        centred.row(s) = part(patterns, trials[s], voxels) - part(means_, s, voxels);
-        for (Index r = 0; r <= s; ++r)
-          products.row(pair_number(r, s)) += centred.row(r) * centred.row(s);
-      }
-    }
-  }
+StabilitySums Stability::sums() const {
+  return {patterns_.data(), means_.data(),   products_.data(), patterns_.cols(),
+          repeats_.data(),  repeats_.rows(), repeats_.cols()};
 }
 
 Eigen::ArrayXf Stability::without(const Indices& items) const {
   Eigen::ArrayXf scores(patterns_.cols());
-  score_stability({patterns_.data(), means_.data(), products_.data(), patterns_.cols(),
-                   repeats_.data(), repeats_.rows(), repeats_.cols()},
-                  items, scores.data());
+  score_stability(sums(), items, scores.data());
   return scores;
 }
 

@@ -18,6 +18,9 @@ struct StabilitySums {
   Index items;
 };
 
+/// Works out what `sums` is to point at.
+void sum_products(const StabilitySums& sums, float* means, float* products);
+
 /// Writes a score per voxel.
 void score_stability(const StabilitySums& sums, std::span<const Index> without, float* out);
 

@@ -6,6 +6,8 @@
 // is alike from one repetition to the next.
 namespace gyrus::design {
 
+struct StabilitySums;
+
 /// Repetitions x items: the row of the patterns that holds each trial.
 using Repeats = Eigen::Array<Index, Eigen::Dynamic, Eigen::Dynamic>;
 
@@ -27,6 +29,8 @@ class Stability {
 
  private:
   friend class StableVoxels;
+
+  [[nodiscard]] StabilitySums sums() const;
 
   const Tile& patterns_;
   Repeats repeats_;
