@@ -21,7 +21,8 @@ void describe(std::vector<std::string>& notes, const Study& study) {
     models.push_back(fmt::format("{} ({})", model.name, model.column_labels.size()));
   notes.push_back(fmt::format("Models: {}", fmt::join(models, ", ")));
   if (study.cohorts.size() > 1 && study.settings.draws > 0)
-    notes.emplace_back("The group gets no p: the subjects' phrases or their repeats differ.");
+    notes.emplace_back(
+        "The group's figures get no p: the subjects' phrases or their repeats differ.");
 }
 
 }  // namespace

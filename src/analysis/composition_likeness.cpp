@@ -229,8 +229,8 @@ Findings find_by_buffet(const Study& study, Records& records, Index subject) {
   const auto r_hat = [&](Index trace) {
     return Vector::Constant(1, semantics::split_r_hat(traces.middleRows(trace * kept, kept)));
   };
-  Findings findings{{"buffet", "r_hat", r_hat(0), Finding::Kind::own},
-                    {"buffet", "r_hat_head_minus_modifier", r_hat(1), Finding::Kind::own},
+  Findings findings{{"buffet", "r_hat", r_hat(0), Finding::Kind::r_hat},
+                    {"buffet", "r_hat_head_minus_modifier", r_hat(1), Finding::Kind::r_hat},
                     {"buffet", "features", Vector::Constant(1, traces.bottomRows(kept).mean())}};
   add_findings(findings, study, set, "buffet", shared);
   return findings;

@@ -46,7 +46,7 @@ Range add_band(Model& model, const std::string& name, const MatrixRef& values) {
 void add_part(Model& model, const std::string& role, const Matrix& values,
               const io::Lexicon& lexicon, bool by_type = false) {
   for (const std::string& dimension : lexicon.dimensions)
-    model.column_labels.push_back(role.empty() ? dimension : role + ":" + dimension);
+    model.column_labels.push_back(role.empty() ? dimension : fmt::format("{}:{}", role, dimension));
   if (!by_type) {
     add_band(model, role.empty() ? model.name : role, values);
     return;
@@ -54,8 +54,8 @@ void add_part(Model& model, const std::string& role, const Matrix& values,
   for (Index first = 0; first < values.cols();) {
     const std::string& type = lexicon.types[first];
     const Index count = std::ranges::count(lexicon.types, type);
-    const Range columns =
-        add_band(model, role.empty() ? type : role + "-" + type, values.middleCols(first, count));
+    const Range columns = add_band(model, role.empty() ? type : fmt::format("{}-{}", role, type),
+                                   values.middleCols(first, count));
     std::ranges::copy(
         indices_in(columns),
         std::back_inserter(model.uniques["models/" + model.name + "/unique/" + type]));

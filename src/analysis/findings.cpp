@@ -61,6 +61,10 @@ engine::Summary summarise(const Study& study, const std::string& name, Records& 
   const auto add = [&](const std::string& id, const Finding& finding) {
     summary.figures.push_back(
         {id, finding.model, finding.measure, finding.series[0], p_of(finding)});
+    if (finding.kind != Finding::Kind::r_hat || finding.series[0] <= 1.1) return;
+    summary.notes.push_back(
+        fmt::format("Subject {}: the {} chains have not converged: {} is {:.2f}, above 1.1.", id,
+                    finding.model, finding.measure, finding.series[0]));
   };
   Findings sums;
   for (Index subject = 0; subject < study.subjects(); ++subject) {
@@ -74,7 +78,7 @@ engine::Summary summarise(const Study& study, const std::string& name, Records& 
   }
   for (Finding& mean : sums) {
     mean.series /= static_cast<double>(study.subjects());
-    if (study.subjects() > 1 && mean.kind != Finding::Kind::own) add("group", mean);
+    if (study.subjects() > 1 && mean.kind != Finding::Kind::r_hat) add("group", mean);
   }
   return summary;
 }

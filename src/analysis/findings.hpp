@@ -9,7 +9,7 @@ struct Finding {
   enum class Kind {
     greater,    ///< tested against draws at or above it
     two_sided,  ///< against draws at least as far from zero
-    own         ///< it has no mean over the subjects
+    r_hat       ///< warned of where it is high, and not averaged over the subjects
   };
 
   std::string model;

@@ -83,6 +83,7 @@ Stage score_stage(const SharedStudy& study) {
           voxels * (12 * rows + 8 * static_cast<double>(study->maps() + 3) * (groups + 2)));
     }
   }
+  scoring.records_per_unit = study->maps() + 2;
   return scoring;
 }
 

@@ -15,6 +15,7 @@ namespace {
 
 constexpr Index fewest_phrases = 4;
 constexpr Index fewest_per_level = 2;
+constexpr std::size_t longest_level = 40;
 
 /// Per trial.
 std::vector<Phrase> read_phrases(const config::Composition& wanted, const io::TextTable& table) {
@@ -60,13 +61,16 @@ void check_sizes(const PhraseSet& set, const std::vector<std::string>& levels,
   }
   for (Index level = 0; level < std::ssize(levels); ++level) {
     const Index count = std::ssize(set.items_at(level));
-    if (levels[level].find_first_of("/\\") != std::string::npos || levels[level].starts_with('.')) {
-      refuse("{}: the level '{}' names maps, so it may not hold a slash or begin with a dot",
-             table.file.string(), levels[level]);
+    const std::string& name = levels[level];
+    if (name.empty() || name.size() > longest_level || name.starts_with('.') ||
+        name.find_first_of("/\\") != std::string::npos) {
+      refuse(
+          "{}: the level '{}' names files, so it needs 1 to {} bytes, no slash and no leading dot",
+          table.file.string(), name, longest_level);
     }
     if (count >= fewest_per_level) continue;
     refuse("{}: has {} phrases with the level '{}' of composition.by, and a comparison needs {}",
-           table.file.string(), count, levels[level], fewest_per_level);
+           table.file.string(), count, name, fewest_per_level);
   }
 }
 

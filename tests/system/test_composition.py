@@ -246,12 +246,12 @@ def test_the_example_configs_find_the_truth_with_the_same_bits_anywhere(tmp_path
         assert difference < 0, method
         assert p < 0.05, method
     assert summary["group", "buffet/by/property-minus-relation", "head_minus_modifier"][0] < 0
-    assert summary["01", "buffet", "r_hat"][0] > 0.9
 
     config, out = tmp_path / "configs/composition-noun-noun.toml", tmp_path / "shards"
     for shard, ranks in ((2, 1), (0, 3), (1, 1)):
         gyrus("run", config, "--out", out, "--shard", f"{shard}/3", *quick, ranks=ranks)
-    gyrus("merge", out, ranks=1)
+    log = gyrus("merge", out, ranks=1).stderr
+    assert f"not converged: r_hat is {summary['01', 'buffet', 'r_hat'][0]:.2f}" in log
     assert_identical(read_results(out), read_results(tmp_path / "noun-noun"))
     assert (out / "summary.tsv").read_text() == (tmp_path / "noun-noun/summary.tsv").read_text()
 
