@@ -44,9 +44,9 @@ PhraseSet distinct_phrases(const config::Settings& settings, const std::vector<P
   const std::set<Phrase> distinct(shown.begin(), shown.end());
   std::vector<Phrase> sorted(distinct.begin(), distinct.end());
   const bool all = fits_lone_words(*settings.composition, shown);
-  const auto others =
-      std::ranges::stable_partition(sorted, [&](const Phrase& p) { return all || !p.is_lone(); });
-  PhraseSet set{.fitted = others.begin() - sorted.begin()};
+  const auto others = std::stable_partition(sorted.begin(), sorted.end(),
+                                            [&](const Phrase& p) { return all || !p.is_lone(); });
+  PhraseSet set{.fitted = others - sorted.begin()};
   Indices order = indices_in({0, std::ssize(sorted)});
   RandomStream(settings.seed, "phrase order").shuffle(std::span(order).first(set.fitted));
   for (const Index place : order) set.phrases.push_back(sorted[place]);
