@@ -82,6 +82,18 @@ class TaskMaker {
         source_, decoding_.folds);
   }
 
+  /// A comparison may deal any labels into a set, which must then have something to test.
+  void check_all_are_tested(const decode::Task& task) const {
+    for (Index label = 0; label < task.classes(); ++label) {
+      const auto tests_it = [&](const decode::Trial& trial) {
+        return trial.is_tested && trial.label == label;
+      };
+      if (std::ranges::any_of(task.trials(), tests_it)) continue;
+      refuse("{}: the class '{}' is never tested, so its set cannot be compared", source_,
+             labels_[label]);
+    }
+  }
+
  private:
   [[nodiscard]] std::vector<decode::Trial> choose_trials() const {
     const Names& labels = trials_.table.column(decoding_.label);
@@ -162,6 +174,7 @@ Question make_question(const config::Settings& settings, const TrialStudy& study
         question.compares
             ? decode::Shuffles(settings.seed, marks, Indices(marks.size()), settings.draws)
             : task.shuffles(settings.seed, settings.draws));
+    if (question.compares) maker.check_all_are_tested(task);
     maker.check_null(question.shuffles.back());
   }
   // The group's draw k joins the subjects' draws k, which unlike designs could not list in step.

@@ -70,8 +70,9 @@ class Decoder {
   static Indices columns_of(const Patterns& patterns, const Indices& voxels) {
     Indices columns;
     for (const Index voxel : voxels) {
-      const auto found = std::ranges::equal_range(patterns.voxels, voxel);
-      if (!found.empty()) columns.push_back(found.begin() - patterns.voxels.begin());
+      const auto found = std::ranges::lower_bound(patterns.voxels, voxel);
+      if (found != patterns.voxels.end() && *found == voxel)
+        columns.push_back(found - patterns.voxels.begin());
     }
     return columns;
   }

@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include "bands.hpp"
 #include "mapping_job.hpp"
 #include "mapping_results.hpp"
@@ -81,17 +79,10 @@ engine::Identity identity_of(const Study& study) {
     identity.settings["unique." + unique.name] = fmt::format("{}", terms);
   }
 
-  std::set<std::filesystem::path> seen;
-  for (const Subject& subject : study.subjects) {
-    std::vector<std::filesystem::path> files = design_files(settings, subject.id);
-    if (settings.data.mask) files.push_back(settings.data.mask->for_subject(subject.id));
-    for (const ResponseFile& file : subject.files) files.push_back(file.source.file);
-    for (const std::filesystem::path& file : files) {
-      for (const std::filesystem::path& part : io::files_of(file)) {
-        if (seen.insert(part).second) identity.inputs.push_back(part);
-      }
-    }
-  }
+  std::vector<config::PathPattern> designs;
+  for (const config::Band& band : settings.bands)
+    designs.insert(designs.end(), band.files.begin(), band.files.end());
+  identity.inputs = input_files(settings.data, study.subjects, designs);
   return identity;
 }
 

@@ -115,6 +115,7 @@ std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes) {
 
 std::vector<fs::path> input_files(const config::Data& data, const std::vector<Subject>& subjects,
                                   std::vector<config::PathPattern> others) {
+  if (data.samples) others.push_back(*data.samples);
   if (data.mask) others.push_back(*data.mask);
   others.insert(others.end(), data.responses.begin(), data.responses.end());
   std::vector<fs::path> files;

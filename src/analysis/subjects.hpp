@@ -35,7 +35,7 @@ struct Subject {
 /// Tiles depend on the study and on `tile_bytes` alone, never on the ranks or the memory budget.
 std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes);
 
-/// Each file once that these subjects' responses, masks and `others` lie in.
+/// Each file once that these subjects' responses, masks, samples and `others` lie in.
 std::vector<std::filesystem::path> input_files(const config::Data& data,
                                                const std::vector<Subject>& subjects,
                                                std::vector<config::PathPattern> others);

@@ -128,7 +128,6 @@ engine::Job TrialStudy::start_job(const config::Settings& settings,
                                                        .recipes = recipes})};
   job.identity.settings.erase("null.draws");
   inputs.insert(inputs.end(), settings.trials.events.begin(), settings.trials.events.end());
-  if (settings.data.samples) inputs.push_back(*settings.data.samples);
   job.identity.inputs = input_files(settings.data, subjects, std::move(inputs));
 
   const Subject& first = subjects.front();

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
-
 #include "gyrus/core/nearest.hpp"
 #include "names.hpp"
 #include "readers.hpp"
@@ -85,8 +83,11 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
   const Value analysis = root["analysis"].required("add analysis = \"encoding\"");
   settings.analysis = analysis.text().value_or("encoding");
   if (!analyses.contains(settings.analysis)) {
+    std::vector<std::string> names;
+    names.reserve(analyses.size());
+    for (const auto& entry : analyses) names.push_back('"' + entry.first + '"');
+    analysis.must_be(fmt::format("one of {}", fmt::join(names, ", ")));
     // Stop here: every key of another analysis would be listed as unknown.
-    analysis.must_be(fmt::format("one of \"{}\"", fmt::join(std::views::keys(analyses), "\", \"")));
     document.refuse_faults();
   }
   settings.seed = root["seed"].integer(0).value_or(settings.seed);

@@ -13,7 +13,6 @@ class Correlation : public Classifier {
     test.colwise() -= Vector(test.rowwise().mean());
     within_ = kernel(train);
     across_ = test * train.transpose();
-    // Raw patterns all correlate near 1, so the ranking is kept in 1 - r.
     const Array norms = test.rowwise().norm();
     across_.array().colwise() *= (norms > 0).select(norms.inverse(), 0);
   }
@@ -30,6 +29,7 @@ class Correlation : public Classifier {
         for (const Index other : members_[label]) squares += within_(other, member);
       }
       const double scale = squares > 0 ? 1 / std::sqrt(squares) : 0;
+      // Raw patterns all correlate near 1, where single precision could not rank them.
       scores.row(label) = (scale * products_ - 1).cast<float>();
     }
   }

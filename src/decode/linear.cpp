@@ -138,8 +138,10 @@ class Linear : public Classifier {
     penalise(weights_, gradient_);
     const PerClass pull = inner(gradient_, gradient_);
     add_to_weights(slopes_, gradient_);
-    // Where the best weights are zero, no share of them can be met.
-    unsolved_ = (inner(gradient_, gradient_) > tolerance * tolerance * pull + 1e-20F).cast<float>();
+    // Where the best weights are zero, rounding error exceeds any share of them.
+    const PerClass rounding = 1e-12F * inner(slopes_, slopes_);
+    unsolved_ =
+        (inner(gradient_, gradient_) > tolerance * tolerance * pull + rounding).cast<float>();
     return unsolved_.any();
   }
 

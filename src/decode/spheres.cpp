@@ -30,8 +30,9 @@ Indices Spheres::around(Index voxel) const {
   for (const Step& step : steps_) {
     const Step place = centre + step;
     if ((place < 0 || place >= shape_).any()) continue;
-    const auto found = std::ranges::equal_range(cells_, (place * strides).sum());
-    if (!found.empty()) voxels.push_back(found.begin() - cells_.begin());
+    const Index wanted = (place * strides).sum();
+    const auto found = std::ranges::lower_bound(cells_, wanted);
+    if (found != cells_.end() && *found == wanted) voxels.push_back(found - cells_.begin());
   }
   return voxels;
 }

@@ -169,7 +169,7 @@ TEST(Task, MovesWholeBlocksWithinARunAndAFoldAndCountsTiesAsChance) {
   const decode::Task task(trials, 3, false);
   const decode::Shuffles shuffles = task.shuffles(1, 20);
   EXPECT_EQ(shuffles.distinct(), 6 * 6 * 6 * 6);
-  for (const Kind kind : {Kind::naive_bayes, Kind::correlation}) {
+  for (const Kind kind : {Kind::naive_bayes, Kind::svm, Kind::logistic, Kind::correlation}) {
     const decode::Decoded decoded =
         task.decode({kind}, Tile::Zero(48, 5), Array::Ones(5), shuffles.labellings({0, 20}));
     EXPECT_EQ(decoded.confusion.col(0).sum(), 48);

@@ -217,6 +217,16 @@ def test_the_example_config_reads_phrases_after_their_onset(tmp_path):
     assert summary["group", "phrases/at-0s", "rank_accuracy"][0] < 0.6
 
 
+def test_a_comparison_needs_every_label_tested(tmp_path, rng):
+    table = design(rng, 4, 4)
+    table["shown"] = np.where((table["run"] == 4) & (table["label"] != "c02"), "late", "early")
+    decoding = {"condition": "shown", "train": ["early", "late"], "test": "late"}
+    config = {"decoding": decoding | {"compare": [["a", "b"]]}}
+    config["decoding.sets"] = {"a": ["c00", "c01"], "b": ["c02", "c03"]}
+    study = write_decoding(tmp_path, rng.standard_normal((16, 5)), table, **config)
+    assert "'c02' is never tested" in gyrus("plan", study, ranks=1, status=2).stderr
+
+
 def test_a_cost_too_high_for_the_voxels_is_refused(tmp_path, rng):
     x = rng.standard_normal((12, 6000))
     config = write_decoding(tmp_path, x, design(rng, 3, 4), decoding={"cost": 100})
