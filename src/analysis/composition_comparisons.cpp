@@ -18,6 +18,7 @@ struct Side {
   mapping::SharedStudy fits;
   Index map = 0;
   Index level = -1;
+  mapping::SharedStudy rival;  ///< if set, its r2 is subtracted
 };
 
 /// The claim that one r2 exceeds another.
@@ -55,10 +56,12 @@ Tile model_terms(const Study& study, const Comparison& comparison, Records& reco
   const stats::Blocks& blocks = fits.cohort_of(subject).sampling.blocks;
   const Tile better = mapping::read_gains(fits, records, subject, 0, tile);
   const Tile worse = mapping::read_gains(*comparison.worse.fits, records, subject, 0, tile);
+  const Index level = comparison.better.level;
   Tile terms = Tile::Zero(blocks.count(), tile.size());
   for (Index item = 0, block = 0; item < set.fitted_items(); ++item) {
     if (!blocks.ranges[block].contains(set.items[item].trials.begin)) ++block;
-    terms.row(block) += better.row(item) - worse.row(item);
+    if (level < 0 || set.items[item].level == level)
+      terms.row(block) += better.row(item) - worse.row(item);
   }
   return terms;
 }
@@ -72,8 +75,10 @@ Tile level_terms(const Study& study, const Comparison& comparison, Records& reco
   const PhraseSet& set = set_of(study, fits, subject);
   const Eigen::RowVectorXf signs =
       at_level(set, comparison.better.level) - at_level(set, comparison.worse.level);
-  const Tile gains = mapping::read_gains(fits, records, subject, comparison.better.map, tile)
-                         .topRows(signs.size());
+  Tile gains = mapping::read_gains(fits, records, subject, comparison.better.map, tile)
+                   .topRows(signs.size());
+  if (const auto& rival = comparison.better.rival)
+    gains -= mapping::read_gains(*rival, records, subject, 0, tile).topRows(signs.size());
   const Tile totals = mapping::read_totals(fits, records, subject, tile).topRows(signs.size());
   const Eigen::RowVectorXf r2 = (signs.cwiseAbs() * gains).cwiseQuotient(signs.cwiseAbs() * totals);
   const Tile terms = signs.asDiagonal() * (gains - totals * r2.asDiagonal());
@@ -90,19 +95,22 @@ void write(const Family& family, Records& records, const engine::Output& output,
   const auto& [path, better, worse] = family.comparisons[at.part];
   const mapping::Study& fits = *better.fits;
   const auto r2_of = [&](const Side& side) {
-    return read_r2(*family.study, *side.fits, records, at.subject, side.map, side.level);
+    Eigen::ArrayXf r2 =
+        read_r2(*family.study, *side.fits, records, at.subject, side.map, side.level);
+    if (side.rival) r2 -= read_r2(*family.study, *side.rival, records, at.subject, 0, side.level);
+    return r2;
   };
-  const Eigen::ArrayXf r2 = r2_of(better) - r2_of(worse);
+  const Eigen::ArrayXf gap = r2_of(better) - r2_of(worse);
   const MapPlace place(fits.shape_of(at.subject), at.subject == fits.group(), path);
-  place.write(output, "r2", r2);
-  Outcome outcome{mean_of_numbers(r2)};
+  place.write(output, "r2", gap);
+  Outcome outcome{mean_of_numbers(gap)};
   if (fits.is_tested(at.subject)) {
     const stats::Tally tally = read_tally(fits, records, family.null, at.subject, at.part);
     // On noise, held-out errors differ by how much each side overfits. So the better side's map
     // must also pass its own test, which is valid there.
     const stats::PValues p = stats::both_hold(read_verdict(fits, records, at.subject, better.map).p,
                                               stats::p_values(tally));
-    place.write_test(output, tally, p, "r2", r2);
+    place.write_test(output, tally, p, "r2", gap);
     outcome.passing = Passing(p);
   }
   records.put(family.null.name + " outcome", at, std::array{outcome});
@@ -158,16 +166,29 @@ void add_family(engine::Job& job, Family family, decltype(&model_terms) terms) {
   append(job.publication, std::move(publication));
 }
 
+/// Each model's r2 less each other's, by its path.
+std::map<std::string, Side> rivalries(const Study& study, const MappedModels& mapped) {
+  std::map<std::string, Side> sides;
+  const auto models =
+      std::span(mapped).first(study.wanted().pairs ? study.cohorts.front().models.size() : 0);
+  for (const mapping::SharedStudy& fits : models) {
+    for (const mapping::SharedStudy& rival : models) {
+      if (fits == rival) continue;
+      sides[fmt::format("pairs/{}-over-{}", fits->outline.tag, rival->outline.tag)] = {
+          .fits = fits, .rival = rival};
+    }
+  }
+  return sides;
+}
+
 Family model_pairs(const SharedStudy& study, const MappedModels& mapped) {
   Family family{study, {}, null_of(*mapped.front(), "pair null")};
-  const auto models = std::span(mapped).first(study->cohorts.front().models.size());
-  for (const mapping::SharedStudy& better : models) {
-    for (const mapping::SharedStudy& worse : models) {
-      if (better == worse) continue;
+  for (const auto& [path, side] : rivalries(*study, mapped)) {
+    for (Index level = -1; level < std::ssize(study->levels); ++level) {
       family.comparisons.push_back(
-          {fmt::format("pairs/{}-over-{}", better->outline.tag, worse->outline.tag),
-           {better},
-           {worse}});
+          {level < 0 ? path : fmt::format("{}/by/{}", path, study->levels[level]),
+           {side.fits, 0, level},
+           {side.rival, 0, level}});
     }
   }
   return family;
@@ -181,14 +202,16 @@ Family level_pairs(const SharedStudy& study, const MappedModels& mapped) {
         set.relabelling(indices_in({0, set.fitted_items()}), study->settings.seed),
         study->settings.draws};
   }
+  std::map<std::string, Side> sides = rivalries(*study, mapped);
   for (const mapping::SharedStudy& fits : mapped) {
-    for (Index map = 0; map < fits->maps(); ++map) {
-      for (const Index level : {0, 1}) {
-        family.comparisons.push_back({fmt::format("{}/by/{}-over-{}", fits->outline.maps[map],
-                                                  study->levels[level], study->levels[1 - level]),
-                                      {fits, map, level},
-                                      {fits, map, 1 - level}});
-      }
+    for (Index map = 0; map < fits->maps(); ++map) sides[fits->outline.maps[map]] = {fits, map};
+  }
+  for (const auto& [path, side] : sides) {
+    for (const Index level : {0, 1}) {
+      family.comparisons.push_back(
+          {fmt::format("{}/by/{}-over-{}", path, study->levels[level], study->levels[1 - level]),
+           {side.fits, side.map, level, side.rival},
+           {side.fits, side.map, 1 - level, side.rival}});
     }
   }
   return family;
@@ -197,7 +220,7 @@ Family level_pairs(const SharedStudy& study, const MappedModels& mapped) {
 }  // namespace
 
 void add_comparisons(engine::Job& job, const SharedStudy& study, const MappedModels& mapped) {
-  if (study->wanted().pairs) add_family(job, model_pairs(study, mapped), model_terms);
+  add_family(job, model_pairs(study, mapped), model_terms);
   if (!study->levels.empty()) add_family(job, level_pairs(study, mapped), level_terms);
 }
 

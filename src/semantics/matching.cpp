@@ -11,6 +11,7 @@ namespace {
 
 /// Phrases with the same features get the same prediction, but for rounding.
 constexpr double tied_margin = 1e-8;
+constexpr double negligible_share = 1e-14;
 constexpr Index columns_at_once = 512;
 
 }  // namespace
@@ -60,7 +61,10 @@ class Matcher::Predictions {
     Eigen::Matrix<double, 4, 2> predicted;
     predicted << Eigen::Matrix2d::Identity().array() + share, -own.inverse();
     const Eigen::Array2d lengths = (predicted.transpose() * basis * predicted).diagonal();
-    contrast_ = predicted * (lengths.rsqrt() * Eigen::Array2d(1, -1)).matrix();
+    // Features that never vary predict the training mean, which has no direction.
+    const Eigen::Array2d scales =
+        (lengths > negligible_share * basis.trace()).select(lengths.rsqrt(), 0);
+    contrast_ = predicted * (scales * Eigen::Array2d(1, -1)).matrix();
   }
 
   /// `first` and `second` are the patterns shown for the pair's phrases.

@@ -195,16 +195,32 @@ def test_a_level_with_more_signal_is_found(rng, tmp_path, crossed):
     study = Phrases.draw(rng, 40, 4, 3)
     strong = np.arange(160) < 80 if crossed else study.shown % 2 == 0
     y = np.where(strong[:, None], *(study.responses(rng, study.v, 100, s) for s in (1.5, 0)))
-    keys = {"models": ["head"], "by": "kind", "two_vs_two": True, "levels": ["on", "off"]}
+    keys = {"models": ["head", "modifier"], "by": "kind", "two_vs_two": True, "levels": ["on", "off"]}
     results = run(
         study.write(tmp_path, y, np.where(strong, "on", "off"), keys, null={"draws": 199})
     )
     assert (results["subjects/1/models/head/by/on-over-off/p"] <= 0.05).mean() > 0.9
     assert (results["subjects/1/models/head/by/off-over-on/p"] <= 0.05).sum() == 0
+    pair = "subjects/1/pairs/head-over-modifier/by"
+    assert (results[f"{pair}/on/p"] <= 0.05).mean() > 0.9
+    assert (results[f"{pair}/off/p"] <= 0.05).mean() < 0.05
+    assert (results[f"{pair}/on-over-off/p"] <= 0.05).mean() > 0.9
+    gap = results[f"{pair}/on/r2"] - results[f"{pair}/off/r2"]
+    np.testing.assert_allclose(results[f"{pair}/on-over-off/r2"], gap, atol=1e-6)
     for measure in ("two_vs_two", "in_sample_above_chance"):
         difference, p = read_summary(tmp_path / "out")["1", "head/by/on-minus-off", measure]
         assert difference > 0.2, measure
         assert p <= 0.01, measure
+
+
+def test_a_model_whose_features_never_vary_is_at_chance(rng, tmp_path):
+    study = Phrases.draw(rng, 20, 2)
+    study.v[:] = 1
+    config = study.write(tmp_path, study.responses(rng, study.u, 30), None, {"two_vs_two": True})
+    results = run(config)
+    assert not results["subjects/1/models/head/r2"].any()
+    assert np.isnan(results["subjects/1/models/head/p"]).all()
+    assert read_summary(tmp_path / "out")["1", "head", "two_vs_two"] == (0.5, 1)
 
 
 def test_the_order_of_the_trials_does_not_matter(rng, tmp_path):
