@@ -110,7 +110,8 @@ double device_bytes(const Study& study) {
 std::string partition_of(const Study& study) {
   std::string partition;
   for (const Cohort& cohort : study.cohorts) {
-    partition += fmt::format("{} {} ", cohort.needs_gains(), cohort.flips.exhaustive());
+    partition += fmt::format("{} {} ", cohort.needs_gains(),
+                             study.settings.draws > 0 && cohort.flips.exhaustive());
     for (const ridge::Batch& batch : cohort.plan.batches) {
       for (const ridge::Slot slot : batch.slots)
         partition += fmt::format("{},{} ", slot.model, slot.candidate);
