@@ -195,7 +195,12 @@ def test_a_level_with_more_signal_is_found(rng, tmp_path, crossed):
     study = Phrases.draw(rng, 40, 4, 3)
     strong = np.arange(160) < 80 if crossed else study.shown % 2 == 0
     y = np.where(strong[:, None], *(study.responses(rng, study.v, 100, s) for s in (1.5, 0)))
-    keys = {"models": ["head", "modifier"], "by": "kind", "two_vs_two": True, "levels": ["on", "off"]}
+    keys = {
+        "models": ["head", "modifier"],
+        "by": "kind",
+        "two_vs_two": True,
+        "levels": ["on", "off"],
+    }
     results = run(
         study.write(tmp_path, y, np.where(strong, "on", "off"), keys, null={"draws": 199})
     )
