@@ -40,8 +40,28 @@ class MapPlace {
   std::string stem_;
 };
 
+/// Of writing one map, in the units of Unit::cost.
+struct MapCost {
+  explicit MapCost(const Subject& shape);
+
+  double cost;
+  double bytes;
+};
+
+/// Over the voxels that are not NaN.
+double mean_of_numbers(const Eigen::ArrayXf& values);
+
 /// The level at which thresholded images and the summary count a voxel.
 inline constexpr double significance = 0.05;
+
+/// The voxels that pass the family-wise test; NaN for a map without p.
+struct Passing {
+  Passing() = default;
+  explicit Passing(const stats::PValues& p);
+
+  double voxels = NAN;
+  double least_p = NAN;
+};
 
 /// Writes a contiguous matrix or vector of the dataset's type.
 template <typename Values>

@@ -1,0 +1,59 @@
+#include "readers.hpp"
+
+namespace gyrus::config {
+namespace {
+
+using std::filesystem::path;
+
+constexpr Index max_folds = 100'000;
+constexpr Index max_alphas = 1'000;
+
+}  // namespace
+
+std::optional<double> read_positive(const Value& value) {
+  const auto number = value.number();
+  if (!number || *number > 0) return number;
+  value.must_be("above 0");
+  return std::nullopt;
+}
+
+std::optional<PathPattern> read_path(const Value& value, const path& folder) {
+  const auto text = value.text();
+  if (!text) return std::nullopt;
+  if (text->empty() || text->find('\0') != std::string::npos) value.must_be("a path");
+  return PathPattern{folder, *text};
+}
+
+std::vector<PathPattern> read_paths(const Value& value, const path& folder) {
+  std::vector<PathPattern> paths;
+  for (const Value& item : value.required().items(max_runs)) {
+    if (auto pattern = read_path(item, folder)) paths.push_back(*std::move(pattern));
+  }
+  return paths;
+}
+
+FoldRule read_folds(const Value& value) {
+  FoldRule rule;
+  if (value.is_text()) {
+    if (value.text() != "runs") value.must_be("a count of folds or \"runs\"");
+    rule.count.reset();
+  } else if (const auto count = value.integer(2, max_folds)) {
+    rule.count = *count;
+  }
+  return rule;
+}
+
+void read_ridge_maps(const Value& root, Settings& settings) {
+  std::set<double> alphas;
+  for (const Value& item : root["search"]["alphas"].items(max_alphas))
+    alphas.insert(read_positive(item).value_or(1));
+  settings.search.alphas.assign(alphas.begin(), alphas.end());
+  settings.search.shared = root["search"]["shared"].boolean().value_or(false);
+  const Value method = root["null"]["method"];
+  if (method.text().value_or("flip") != "flip")
+    method.must_be("\"flip\", the only method that exists");
+  settings.petsc_options = root["solver"]["petsc_options"].text().value_or("");
+  settings.output.weights = root["output"]["weights"].boolean().value_or(settings.output.weights);
+}
+
+}  // namespace gyrus::config
