@@ -13,7 +13,7 @@ struct Phrase {
 
   [[nodiscard]] bool is_lone() const { return modifier.empty(); }
   [[nodiscard]] std::string name() const { return is_lone() ? head : modifier + " " + head; }
-  auto operator<=>(const Phrase&) const = default;
+  auto operator<=>(const Phrase&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 /// The repeats of one phrase at one level of the column `by`.
@@ -22,7 +22,7 @@ struct Item {
   Index level;  ///< 0 or 1; -1 for neither
   Range trials;
 
-  auto operator<=>(const Item&) const = default;
+  auto operator<=>(const Item&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 struct PhraseSet {
@@ -44,7 +44,7 @@ struct PhraseSet {
   [[nodiscard]] Matrix phrase_means(const Matrix& by_item) const;
   /// Of the levels of these items.
   [[nodiscard]] stats::Relabelling relabelling(const Indices& of, std::uint64_t seed) const;
-  auto operator<=>(const PhraseSet&) const = default;
+  auto operator<=>(const PhraseSet&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 /// The two values of the column `by` that are compared, or none without it.

@@ -23,7 +23,7 @@ struct Range {
     const Index first = std::max(begin, other.begin);
     return {first, std::max(first, std::min(end, other.end))};
   }
-  auto operator<=>(const Range&) const = default;
+  auto operator<=>(const Range&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 constexpr Index ceil_div(Index value, Index divisor) {

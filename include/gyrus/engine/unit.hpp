@@ -12,7 +12,7 @@ struct Address {
   Range voxels;
   Range draws;
 
-  auto operator<=>(const Address&) const = default;
+  auto operator<=>(const Address&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 /// Costs are in multiply-adds of a large single-precision product, or their equal in time.

@@ -25,7 +25,7 @@ struct Member {
 struct WeightedAtom {
   Index atom;
   double weight;
-  auto operator<=>(const WeightedAtom&) const = default;
+  auto operator<=>(const WeightedAtom&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 /// Members whose wide atoms, the core, have the same weights up to a factor. Only the core is
@@ -51,7 +51,7 @@ struct Cost {
 struct Slot {
   Index model;
   Index candidate;
-  auto operator<=>(const Slot&) const = default;
+  auto operator<=>(const Slot&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 /// Families whose operators are held in memory together.

@@ -16,7 +16,7 @@ struct Choice {
   float loss = std::numeric_limits<float>::infinity();
   std::int32_t setting = 0;
 
-  auto operator<=>(const Choice&) const = default;
+  auto operator<=>(const Choice&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
 /// Scores a batch's settings on the inner splits of one outer fold. Making it is the design's
