@@ -110,11 +110,16 @@ void become_ranks(int ranks, const std::vector<std::string>& arguments) {
     refuse("srun started {} tasks that cannot find each other; use `srun --mpi=pmix` or mpirun",
            tasks);
   }
-  // All ranks are on this host: skip the search for networks and for a resource manager.
+  // All ranks are on this host: skip the search for networks, devices and a resource manager.
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self,vader", 0);
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  setenv("HWLOC_COMPONENTS", "-pci,-opencl,-gl,-linuxio", 0);
   if (ranks == 1) return;
+  setenv("OMPI_MCA_oob_tcp_if_include", "lo", 0);
+  setenv("PMIX_MCA_gds", "hash", 0);
+  // Ranks that exit with an error have saved all that they can; mpirun need not wait for them.
+  setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", 0);
   setenv("OMPI_MCA_ras", "^slurm", 0);
   setenv("OMPI_MCA_plm", "isolated", 0);
   setenv("OPENBLAS_NUM_THREADS", "1", 1);
