@@ -1,5 +1,9 @@
 #include "gyrus/engine/world.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include <array>
 #include <boost/numeric/conversion/cast.hpp>
 #include <cstdio>
@@ -48,6 +52,12 @@ World::World() {
 }
 
 World::~World() {
+  // PMIx takes leave of mpirun in two small writes, which TCP would hold back for 40 ms. Its socket
+  // is among the first descriptors, and the call does nothing to the others.
+  const int on = 1;
+  for (int descriptor = 0; descriptor < 64; ++descriptor) {
+    setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+  }
   MPI_Finalize();
 }
 
