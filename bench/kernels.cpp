@@ -5,6 +5,7 @@
 #include <chrono>
 #include <iostream>
 #include <map>
+#include <thread>
 
 #include "gyrus/compute/buffer.hpp"
 #include "gyrus/core/random.hpp"
@@ -164,7 +165,7 @@ int run(int argc, char** argv) {
   if (values.count("help") > 0) return std::cout << options ? 0 : 1;
 
   use_one_blas_thread();
-  const auto device = compute::make_device(name, 0, 1);
+  const auto device = compute::make_device(name, 0, std::thread::hardware_concurrency());
   device->require(0);
   const double rate = product_rate(*device, name == "cpu" ? 1600 : 8192);
   fmt::print("{}: {:.0f} GFLOP/s on one large product; {} voxels, {} outer folds\n\n",

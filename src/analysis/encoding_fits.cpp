@@ -162,6 +162,7 @@ std::vector<Stage> fit_stages(const SharedStudy& study) {
   };
   Stage searching{.name = "search",
                   .start = [study](Records& records) { return start_search(*study, records); }};
+  searching.uses_device = true;
   add_units(searching, *study, &ridge::Batch::search,
             [&](Index subject, Range tile) { return study->subjects[subject].strand_of(tile); });
   Stage fitting{.name = "fit",

@@ -120,6 +120,7 @@ engine::Stage null_stage(const SharedStudy& study, NullKind kind) {
   engine::Stage stage{.name = name_of(kind), .start = [study, kind](Records& records) {
                         return NullWorker(*study, records, kind);
                       }};
+  stage.uses_device = true;
   Index setup = 0;
   for (const Cohort& cohort : study->cohorts) {
     Indices subjects = cohort.subjects;

@@ -79,12 +79,24 @@ std::optional<Index> count_from(const Arguments& arguments, const char* option) 
   return count;
 }
 
-engine::Job make_job(const engine::World& world, const engine::Origin& origin) {
+engine::Job make_job(const engine::World& world, const engine::Origin& origin, Purpose purpose) {
+  // Ranks that shared a GPU would only take turns on it. So a host's first ranks get one each, with
+  // their share of its cores, and the others join in for the stages that run on the CPU.
+  int devices = 0;
+  world.together([&] {
+    if (purpose == Purpose::run && world.rank_on_host() == 0)
+      devices = compute::count_devices(origin.device);
+  });
+  devices = std::min(world.largest_on_host(devices), world.ranks_on_host());
+  const bool has_device = world.rank_on_host() < devices;
   engine::Job job;
   world.together([&] {
     job = analysis::make_job(
-        origin, compute::make_device(origin.device, world.rank_on_host(), world.ranks_on_host()));
+        origin, has_device ? compute::make_device(origin.device, world.rank_on_host(),
+                                                  ceil_div(engine::allowed_cores(), devices))
+                           : compute::make_stand_in(origin.device));
   });
+  job.has_device = has_device;
   return job;
 }
 

@@ -62,7 +62,11 @@ engine::Origin origin_from(const Arguments& arguments);
 std::optional<double> memory_from(const Arguments& arguments);
 std::optional<Index> count_from(const Arguments& arguments, const char* option);
 
+/// Looking at a job needs no GPU, so that it works on a login node.
+enum class Purpose { look, run };
+
 /// Collective.
-engine::Job make_job(const engine::World& world, const engine::Origin& origin);
+engine::Job make_job(const engine::World& world, const engine::Origin& origin,
+                     Purpose purpose = Purpose::look);
 
 }  // namespace gyrus::cli

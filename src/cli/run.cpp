@@ -50,7 +50,7 @@ ExitCode run(const Arguments& arguments) {
     options.shard = parse_shard(*shard);
   }
   return on_ranks(ranks_from(arguments), arguments, [&](const engine::World& world) {
-    engine::run(world, make_job(world, origin_from(arguments)), options);
+    engine::run(world, make_job(world, origin_from(arguments), Purpose::run), options);
   });
 }
 
@@ -78,7 +78,7 @@ ExitCode merge(const Arguments& arguments) {
   if (engine::is_finished(options.out)) return success;
   const engine::Origin origin = engine::origin_of(options.out);
   return on_ranks(ranks_from(arguments), arguments, [&](const engine::World& world) {
-    engine::run(world, make_job(world, origin), options);
+    engine::run(world, make_job(world, origin, Purpose::run), options);
   });
 }
 

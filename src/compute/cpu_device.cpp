@@ -16,14 +16,13 @@ void copy_rows(Block from, Block to) {
 
 class CpuDevice final : public Device {
  public:
+  explicit CpuDevice(Grain grain) : grain_(grain) {}
+
   [[nodiscard]] std::string description() const override {
     return std::string("cpu, ") + cpu::instruction_set();
   }
 
-  [[nodiscard]] Grain grain() const override {
-    return {
-        .tile_bytes = Index{16} << 20, .voxels = 192, .rows = 768, .form_width = 128, .threads = 1};
-  }
+  [[nodiscard]] Grain grain() const override { return grain_; }
 
   /// The engine checks the host's memory.
   void require(double /*bytes*/) override {}
@@ -67,12 +66,15 @@ class CpuDevice final : public Device {
   void decompose(Index size, double* matrix, double* values) override {
     decompose_in_place(size, matrix, values);
   }
+
+ private:
+  Grain grain_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device() {
-  return std::make_unique<CpuDevice>();
+std::unique_ptr<Device> make_cpu_device(Grain grain) {
+  return std::make_unique<CpuDevice>(grain);
 }
 
 }  // namespace gyrus::compute

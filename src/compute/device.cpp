@@ -2,23 +2,45 @@
 
 #include <dlfcn.h>
 
+#include <limits>
+
 #include "cuda/entry.hpp"
 #include "gyrus/core/error.hpp"
 
 namespace gyrus::compute {
+namespace {
 
-std::unique_ptr<Device> make_device(const std::string& name, int rank_on_host, int ranks_on_host) {
-  if (name == "cpu") return make_cpu_device();
-  if (name != "cuda") refuse("--device {}: the device is cpu or cuda", name);
-  // A module of its own, so that gyrus starts on nodes without CUDA's large libraries.
-  void* const module = dlopen("libgyrus_cuda.so", RTLD_NOW);
-  if (module == nullptr) {
+/// CUDA is a module of its own, so that gyrus starts on nodes without its large libraries.
+template <typename Function>
+Function* from_cuda_module(const char* name) {
+  void* const module = dlopen("libgyrus_cuda.so", RTLD_LAZY);
+  void* const function = module == nullptr ? nullptr : dlsym(module, name);
+  if (function == nullptr) {
     refuse("--device cuda needs a build with the CUDA toolkit, and its libraries: {}", dlerror());
   }
-  const auto make =
-      reinterpret_cast<decltype(&gyrus_cuda_device)>(dlsym(module, "gyrus_cuda_device"));
-  ensure(make != nullptr, "the CUDA module has its entry point");
-  return std::unique_ptr<Device>(make(rank_on_host, ranks_on_host));
+  return reinterpret_cast<Function*>(function);
+}
+
+bool is_cuda(const std::string& name) {
+  if (name != "cpu" && name != "cuda") refuse("--device {}: the device is cpu or cuda", name);
+  return name == "cuda";
+}
+
+}  // namespace
+
+int count_devices(const std::string& name) {
+  if (!is_cuda(name)) return std::numeric_limits<int>::max();
+  return from_cuda_module<decltype(gyrus_cuda_gpus)>("gyrus_cuda_gpus")();
+}
+
+std::unique_ptr<Device> make_device(const std::string& name, int number, Index threads) {
+  if (!is_cuda(name)) return make_cpu_device();
+  return std::unique_ptr<Device>(
+      from_cuda_module<decltype(gyrus_cuda_device)>("gyrus_cuda_device")(number, threads));
+}
+
+std::unique_ptr<Device> make_stand_in(const std::string& name) {
+  return is_cuda(name) ? make_cpu_device(cuda::grain) : make_cpu_device();
 }
 
 }  // namespace gyrus::compute

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "gyrus/core/error.hpp"
 #include "gyrus/engine/schedule.hpp"
 #include "stopwatch.hpp"
 
@@ -23,14 +24,15 @@ struct Message {
 
 class Dealer {
  public:
-  Dealer(const World& world, std::span<const Unit> units,
+  /// `team` lists the ranks that take part.
+  Dealer(const World& world, std::span<const Unit> units, const std::vector<int>& team,
          const std::function<void(double)>& advance)
-      : world_(world),
-        schedule_(units),
-        left_(schedule_.deal(world.size())[world.rank()]),
-        advance_(advance) {
-    for (int distance = 1; distance < world.size(); distance *= 2) {
-      partners_.push_back((world.rank() + distance) % world.size());
+      : world_(world), schedule_(units), advance_(advance) {
+    const Index place = std::ranges::find(team, world.rank()) - team.begin();
+    if (place == std::ssize(team)) return;
+    left_ = schedule_.deal(std::ssize(team))[place];
+    for (Index distance = 1; distance < std::ssize(team); distance *= 2) {
+      partners_.push_back(team[(place + distance) % std::ssize(team)]);
     }
   }
 
@@ -135,7 +137,11 @@ class Dealer {
   /// Sleeps rather than spins, since a busy rank may share this core.
   template <typename Condition>
   void wait_until(const Condition& holds) {
-    for (listen(); !holds(); listen()) std::this_thread::sleep_for(std::chrono::microseconds(100));
+    std::chrono::microseconds pause{50};
+    for (listen(); !holds(); listen()) {
+      std::this_thread::sleep_for(pause);
+      pause = std::min(pause + pause / 16, std::chrono::microseconds(1000));
+    }
   }
 
   const World& world_;
@@ -155,8 +161,10 @@ class Dealer {
 
 void deal_units(const World& world, std::span<const Unit> units,
                 const std::function<void(const Unit&)>& run,
-                const std::function<void(double)>& advance) {
-  Dealer dealer(world, units, advance);
+                const std::function<void(double)>& advance, bool take_part) {
+  const std::vector<int> team = world.gather(std::vector<int>(take_part ? 1 : 0, world.rank()));
+  ensure(!team.empty(), "some rank takes part");
+  Dealer dealer(world, units, team, advance);
   std::exception_ptr error;
   while (const std::optional<Index> unit = dealer.next()) {
     try {

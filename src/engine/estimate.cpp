@@ -28,13 +28,20 @@ double bytes_per_rank(const Job& job) {
   return libraries + job.bytes + stage + lists;
 }
 
+double gpu_driver_bytes(const Job& job) {
+  return job.origin.device == "cpu" ? 0 : 0x1p30 + 2 * bytes_per_rank(job);
+}
+
 void check_memory(const World& world, const Job& job, std::optional<double> memory,
                   Index ranks_on_host) {
   world.together([&] {
     const double budget = memory.value_or(allowed_memory() / static_cast<double>(ranks_on_host));
-    if (bytes_per_rank(job) <= budget) return;
+    // Only some ranks have a GPU, so the default budget lets them draw on the others' shares.
+    const double needed = bytes_per_rank(job) +
+                          gpu_driver_bytes(job) / static_cast<double>(memory ? 1 : ranks_on_host);
+    if (needed <= budget) return;
     refuse("{}: a rank needs {} for this study, but {}", job.origin.config.string(),
-           spell_bytes(bytes_per_rank(job)),
+           spell_bytes(needed),
            memory ? fmt::format("--memory allows {}", spell_bytes(budget))
                   : fmt::format("each of the {} on this host has {}; use fewer ranks",
                                 ranks_on_host, spell_bytes(budget)));

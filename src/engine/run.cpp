@@ -74,7 +74,8 @@ class Run {
   void compute(const Stage& stage, const std::vector<Unit>& units, Progress& progress) {
     try {
       run_stage(
-          stage.name, units, [&] { return stage.start(journal_); }, progress);
+          stage.name, units, [&] { return stage.start(journal_); }, progress,
+          job_.has_device || !stage.uses_device);
     } catch (const InputError&) {
       // Or the mended input would be refused as a different study.
       if (stage.checks_input && world_.is_root()) folder_.forget_study();
@@ -140,7 +141,7 @@ class Run {
   }
 
   void run_stage(const std::string& name, const std::vector<Unit>& units,
-                 const std::function<Worker()>& start, Progress& progress) {
+                 const std::function<Worker()>& start, Progress& progress, bool take_part = true) {
     if (units.empty()) return;
     progress.begin(name);
     Worker worker;
@@ -153,7 +154,8 @@ class Run {
       journal_.commit(name, unit.address, {world_.rank(), shard, watch.seconds()});
       if (name != writing) ++saved_units_;
     };
-    deal_units(world_, units, run_unit, [&](double cost) { progress.advance(cost); });
+    deal_units(
+        world_, units, run_unit, [&](double cost) { progress.advance(cost); }, take_part);
     worker = nullptr;
     malloc_trim(0);
     journal_.share();

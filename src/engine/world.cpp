@@ -40,14 +40,13 @@ World::World() {
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(comm(), &rank_);
   MPI_Comm_size(comm(), &size_);
-  MPI_Comm host = MPI_COMM_NULL;
-  MPI_Comm_split_type(comm(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host);
-  MPI_Comm_rank(host, &rank_on_host_);
-  MPI_Comm_size(host, &ranks_on_host_);
-  MPI_Comm_free(&host);
+  MPI_Comm_split_type(comm(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_);
+  MPI_Comm_rank(host_, &rank_on_host_);
+  MPI_Comm_size(host_, &ranks_on_host_);
 }
 
 World::~World() {
+  MPI_Comm_free(&host_);
   MPI_Finalize();
 }
 
@@ -80,6 +79,11 @@ std::string World::on_root(const std::function<std::string()>& work) const {
   });
   broadcast(answer, 0);
   return answer;
+}
+
+int World::largest_on_host(int value) const {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, host_);
+  return value;
 }
 
 void World::broadcast(std::string& text, int from) const {

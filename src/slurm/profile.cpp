@@ -72,7 +72,7 @@ Profile read_profile(const std::filesystem::path& file) {
   };
   profile.nodes = count("nodes", profile.nodes);
   profile.gpus = count("gpus", profile.nodes);
-  profile.ranks = count("ranks", root["gpus"] ? profile.gpus : profile.ranks * profile.nodes);
+  profile.ranks = count("ranks", profile.ranks * (root["gpus"] ? profile.gpus : profile.nodes));
   profile.minutes = count("minutes", profile.minutes);
   profile.ask_for_memory = root["ask_for_memory"].boolean().value_or(profile.ask_for_memory);
   if (profile.nodes > 1 && profile.launcher.empty())

@@ -100,7 +100,10 @@ Words Scripts::directives(const Batch& batch) const {
   }
   if (profile_.ask_for_memory) {
     constexpr Index launcher_mebibytes = 100;
-    const double bytes = request_.memory.value_or(1.25 * engine::bytes_per_rank(job_));
+    const double with_gpu =
+        std::min(1.0, static_cast<double>(profile_.gpus) / static_cast<double>(profile_.ranks));
+    const double bytes = request_.memory.value_or(
+        1.25 * (engine::bytes_per_rank(job_) + with_gpu * engine::gpu_driver_bytes(job_)));
     lines.push_back(fmt::format("--mem-per-cpu={}M", mebibytes(bytes) + launcher_mebibytes));
   }
   if (job_.origin.device != "cpu") {

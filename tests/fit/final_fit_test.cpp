@@ -46,7 +46,7 @@ void check_measures(const RidgeCase& given, const ridge::Fold& fold, Index model
 fit::SolverWork check_fits(Index seed, const std::string& options) {
   SCOPED_TRACE(seed);
   const RidgeCase given(seed);
-  const ridge::Plan plan = ridge::make_plan(given.problem, 1'000'000, 64);
+  const ridge::Plan plan = ridge::make_plan(given.problem, 1'000'000, 32);
   const ridge::Fold fold(given.problem, plan, 1);
   Generator random(seed);
   std::vector<fit::Settings> chosen(given.problem.models.size(),

@@ -29,7 +29,7 @@ TEST_P(Searches, MatchDirectSolvesWithAndWithoutABorder) {
   const Index voxels = given.responses.cols();
   const compute::Buffer responses = on_device(given.responses);
   std::vector<Matrix> expected;
-  for (const Index widest_border : {0, 64}) {
+  for (const Index widest_border : {0, 32}) {
     const ridge::Plan plan = ridge::make_plan(given.problem, 1'000'000, widest_border);
     const ridge::Fold fold(given.problem, plan, 1);
     while (std::ssize(expected) < models)
@@ -65,7 +65,7 @@ INSTANTIATE_TEST_SUITE_P(AwkwardDesigns, Searches, testing::Range<Index>(0, 30))
 
 TEST(Search, GivesTheSameBitsTwiceAndTheProcessorsLossesOnAnyDevice) {
   const RidgeCase given(1);
-  const ridge::Plan plan = ridge::make_plan(given.problem, 1'000'000, 64);
+  const ridge::Plan plan = ridge::make_plan(given.problem, 1'000'000, 32);
   const ridge::Fold fold(given.problem, plan, 0);
   const auto losses_on = [&](compute::Device& on) {
     ridge::Search search(on, fold, plan.batches[0]);
@@ -83,7 +83,7 @@ TEST(Plan, DecomposesOnlyTheWideBands) {
   problem.folds = design::make_nested_splits({{0, 1920}}, {5}, {5});
   for (const Range band : problem.features.bands) problem.models.push_back(indices_in(band));
   Index families = 0;
-  for (const ridge::Batch& batch : ridge::make_plan(problem, 50000, 64).batches)
+  for (const ridge::Batch& batch : ridge::make_plan(problem, 50000, 32).batches)
     families += std::ssize(batch.families);
   EXPECT_EQ(families, 20 + 2);
 }

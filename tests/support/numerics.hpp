@@ -14,7 +14,7 @@ namespace gyrus::test {
 inline compute::Device& device() {
   static compute::Device* const chosen = [] {
     const char* name = std::getenv("GYRUS_TEST_DEVICE");
-    auto made = compute::make_device(name == nullptr ? "cpu" : name, 0, 1);
+    auto made = compute::make_device(name == nullptr ? "cpu" : name);
     made->require(0);
     return made.release();
   }();

@@ -80,3 +80,26 @@ def test_no_gpu_is_refused_before_any_work(tmp_path, rng):
     )
     assert "gyrus: --device cuda" in refused.stderr
     assert not out.exists()
+
+
+def test_a_login_node_without_a_gpu_can_plan_and_ask_slurm_for_some(tmp_path, rng):
+    config, profile = study(tmp_path, rng, (4, 3), voxels=10), tmp_path / "site.toml"
+    profile.write_text("gpus = 3\n")
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    harness.gyrus("plan", config, "--device", "cuda", ranks=1, env=hidden)
+    options = ["--out", tmp_path / "out", "--device", "cuda", "--profile", profile, "--dry-run"]
+    scripts = harness.gyrus("submit", config, *options, env=hidden).stdout
+    assert "#SBATCH --gres=gpu:3" in scripts
+    assert "--device" in scripts and "cuda" in scripts
+
+
+@needs_gpu
+def test_a_study_too_large_for_the_gpu_is_refused_before_any_work(tmp_path, rng):
+    bands = {name: rng.standard_normal((40, 1)) for name in "ab"}
+    search = {"candidates": 10000, "alphas": np.logspace(0, 5, 500)}
+    responses = rng.standard_normal((40, 140000))
+    config = harness.write_study(tmp_path, responses, bands, search=search, null={"draws": 0})
+    options = ["--out", tmp_path / "out", "--device", "cuda", "--memory", "1T"]
+    refused = harness.gyrus("run", config, *options, ranks=1, status=2)
+    assert "MiB of GPU memory" in refused.stderr
+    assert not (tmp_path / "out").exists()

@@ -30,7 +30,7 @@ class Device {
   [[nodiscard]] virtual std::string description() const = 0;
   [[nodiscard]] virtual Grain grain() const = 0;
 
-  /// Call first. Throws InputError unless the device is there with this much memory to spare.
+  /// Call first. Throws InputError unless the device has this much memory to spare.
   virtual void require(double bytes) = 0;
 
   virtual Memory allocate(Index bytes) = 0;
@@ -60,9 +60,19 @@ class Device {
   virtual void decompose(Index size, double* matrix, double* values) = 0;
 };
 
-std::unique_ptr<Device> make_cpu_device();
+inline constexpr Grain cpu_grain{
+    .tile_bytes = Index{16} << 20, .voxels = 192, .rows = 768, .form_width = 128, .threads = 1};
 
-/// "cpu" or "cuda". The ranks of a host take its GPUs in turn.
-std::unique_ptr<Device> make_device(const std::string& name, int rank_on_host, int ranks_on_host);
+std::unique_ptr<Device> make_cpu_device(Grain grain = cpu_grain);
+
+/// How many ranks of this host can each have a device of this name, "cpu" or "cuda". Throws
+/// InputError if none can.
+int count_devices(const std::string& name);
+
+/// `threads` are the host's cores that it may use.
+std::unique_ptr<Device> make_device(const std::string& name, int number = 0, Index threads = 1);
+
+/// The CPU with that device's grain, for a rank that needs the same tiles and batches without it.
+std::unique_ptr<Device> make_stand_in(const std::string& name);
 
 }  // namespace gyrus::compute

@@ -27,6 +27,8 @@ struct Stage {
   bool checks_input = false;
   /// Neighbouring shards need the same units, so `submit` runs it once before the array.
   bool prepares = false;
+  /// Only ranks that have a device run it.
+  bool uses_device = false;
   /// That a unit puts. Every rank keeps an index of them all.
   Index records_per_unit = 3;
 };
@@ -84,7 +86,8 @@ struct Job {
   Identity identity;
   std::vector<std::string> notes;  ///< sizes and caveats, shown before any work
   Index strands = 1;
-  double bytes = 0;  ///< held throughout
+  double bytes = 0;        ///< held throughout
+  bool has_device = true;  ///< on this rank
   std::vector<Stage> stages;
   Publication publication;
   /// Optional: throws if this rank's device cannot do the work. Only `run` calls it, before it

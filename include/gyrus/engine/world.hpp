@@ -52,6 +52,9 @@ class World {
   /// Likewise for work on the root alone, whose answer all ranks get.
   std::string on_root(const std::function<std::string()>& work) const;
 
+  /// The largest `value` among the ranks of this host.
+  [[nodiscard]] int largest_on_host(int value) const;
+
   /// Every rank's values, in rank order.
   template <typename T>
   [[nodiscard]] std::vector<T> gather(const std::vector<T>& own) const {
@@ -66,6 +69,7 @@ class World {
   void gather_bytes(const void* own, const std::vector<int>& sizes, void* all) const;
   void broadcast(std::string& text, int from) const;
 
+  MPI_Comm host_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
   int rank_on_host_ = 0;

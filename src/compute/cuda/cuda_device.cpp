@@ -1,7 +1,5 @@
 #include <cublas_v2.h>
 #include <cusolverDn.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <limits>
@@ -57,46 +55,39 @@ struct SideLane {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(int rank_on_host, int ranks_on_host) : ranks_on_host_(ranks_on_host) {
-    found_ = cudaGetDeviceCount(&gpus_);
-    if (found_ == cudaSuccess) gpu_ = rank_on_host % gpus_;
-    cpu_set_t cores;
-    sched_getaffinity(0, sizeof(cores), &cores);
-    const Index share = sysconf(_SC_NPROCESSORS_ONLN) / ranks_on_host;
-    grain_.threads = std::clamp<Index>(share, 1, CPU_COUNT(&cores));
-  }
+  CudaDevice(int gpu, Index threads) : gpu_(gpu) { grain_.threads = threads; }
 
   [[nodiscard]] std::string description() const override {
     cudaDeviceProp properties{};
-    if (found_ != cudaSuccess || cudaGetDeviceProperties(&properties, gpu_) != cudaSuccess)
-      return "cuda";
+    check(cudaGetDeviceProperties(&properties, gpu_));
     return fmt::format("cuda, {}", static_cast<const char*>(properties.name));
   }
 
   [[nodiscard]] Grain grain() const override { return grain_; }
 
   void require(double bytes) override {
-    if (found_ != cudaSuccess)
-      refuse("--device cuda: no GPU can be used: {}", cudaGetErrorString(found_));
+    int generation = 0;
     std::size_t free = 0;
     std::size_t total = 0;
-    cudaError_t status = cudaSetDevice(gpu_);
+    cudaError_t status =
+        cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, gpu_);
+    if (status == cudaSuccess) status = cudaSetDevice(gpu_);
     if (status == cudaSuccess) status = cudaMemGetInfo(&free, &total);
-    if (status != cudaSuccess)
-      refuse("--device cuda: GPU {} cannot be used: {}", gpu_, cudaGetErrorString(status));
-    // Ranks that share the GPU may not have started their context and libraries yet.
-    constexpr double libraries = 512 * mebibyte;
-    const Index sharing = ceil_div(ranks_on_host_, gpus_);
-    const double own = static_cast<double>(free) / static_cast<double>(sharing);
-    if (own < bytes + libraries) {
+    if (status != cudaSuccess || generation < 8) {
+      refuse("--device cuda: GPU {} cannot be used: {}", gpu_,
+             status != cudaSuccess ? cudaGetErrorString(status)
+                                   : "its compute capability is below 8.0");
+    }
+    const double needed = bytes + 512 * mebibyte;  // cuBLAS and cuSOLVER take room too.
+    const auto available = static_cast<double>(free);
+    if (available < needed) {
       refuse(
-          "--device cuda: a rank needs {:.0f} MiB of GPU memory, but GPU {} has {:.0f} MiB free "
-          "for {} {}",
-          (bytes + libraries) / mebibyte, gpu_, static_cast<double>(free) / mebibyte, sharing,
-          sharing == 1 ? "rank" : "ranks; use fewer");
+          "--device cuda: this study needs {:.0f} MiB of GPU memory, but GPU {} has {:.0f} MiB "
+          "free",
+          needed / mebibyte, gpu_, available / mebibyte);
     }
     // One cache holds tiles and another signs; the rest is room for fragmentation.
-    grain_.cache_bytes = static_cast<Index>((own - bytes - libraries) / 3);
+    grain_.cache_bytes = static_cast<Index>((available - needed) / 3);
 
     cudaMemPool_t pool = nullptr;
     std::uint64_t keep_all = std::numeric_limits<std::uint64_t>::max();
@@ -213,15 +204,8 @@ class CudaDevice final : public Device {
             }};
   }
 
-  int ranks_on_host_;
-  cudaError_t found_;
-  int gpus_ = 0;
-  int gpu_ = 0;
-  Grain grain_{.tile_bytes = Index{64} << 20,
-               .voxels = 16384,
-               .rows = 4096,
-               .form_width = form_width,
-               .least_eigensystem = 400};
+  int gpu_;
+  Grain grain_ = cuda::grain;
   Stream stream_;
   std::shared_ptr<cublasContext> blas_;
   std::mutex mutex_;
@@ -231,6 +215,14 @@ class CudaDevice final : public Device {
 }  // namespace
 }  // namespace gyrus::compute::cuda
 
-gyrus::compute::Device* gyrus_cuda_device(int rank_on_host, int ranks_on_host) {
-  return new gyrus::compute::cuda::CudaDevice(rank_on_host, ranks_on_host);
+int gyrus_cuda_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess)
+    gyrus::refuse("--device cuda: no GPU can be used: {}", cudaGetErrorString(status));
+  return count;
+}
+
+gyrus::compute::Device* gyrus_cuda_device(int gpu, gyrus::Index threads) {
+  return new gyrus::compute::cuda::CudaDevice(gpu, threads);
 }

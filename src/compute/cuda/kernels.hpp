@@ -7,9 +7,6 @@
 // The operations of Device that cuBLAS lacks. No sum's order depends on how threads are scheduled.
 namespace gyrus::compute::cuda {
 
-/// A point's scores must fit in the 96 KiB of shared memory that all supported GPUs offer.
-inline constexpr Index form_width = 64;
-
 void copy(Block from, Block to, cudaStream_t stream);
 void clear(Block block, cudaStream_t stream);
 void add_squares(Block values, Block out, cudaStream_t stream);
