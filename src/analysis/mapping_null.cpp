@@ -148,6 +148,7 @@ engine::Stage null_stage(const SharedStudy& study, const Null& null) {
   engine::Stage stage{.name = null.name, .start = [study, null](Records& records) {
                         return NullWorker(*study, records, null);
                       }};
+  stage.uses_device = true;
   Index setup = 0;
   for (std::size_t number = 0; number < study->cohorts.size(); ++number) {
     const Cohort& cohort = study->cohorts[number];
