@@ -181,8 +181,10 @@ void complete(Batch& batch, const FoldSizes& sizes) {
 }  // namespace
 
 Range Batch::slots_of(Index model) const {
-  const auto found = std::ranges::equal_range(slots, model, {}, &Slot::model);
-  return {found.begin() - slots.begin(), found.end() - slots.begin()};
+  const auto first_of = [&](Index wanted) {
+    return std::ranges::lower_bound(slots, wanted, {}, &Slot::model) - slots.begin();
+  };
+  return {first_of(model), first_of(model + 1)};
 }
 
 Plan make_plan(const Problem& problem, Index voxels, Index widest_border) {
