@@ -123,6 +123,8 @@ void become_ranks(int ranks, const std::vector<std::string>& arguments) {
   setenv("OMPI_MCA_ras", "^slurm", 0);
   setenv("OMPI_MCA_plm", "isolated", 0);
   setenv("OPENBLAS_NUM_THREADS", "1", 1);
+  // Huge pages for the heap spare the ranks most of their page faults.
+  setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
   setenv(self_launched, "1", 1);
 
   std::vector<std::string> words{GYRUS_MPIEXEC,

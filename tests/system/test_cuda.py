@@ -90,7 +90,8 @@ def test_a_login_node_without_a_gpu_can_plan_and_ask_slurm_for_some(tmp_path, rn
     options = ["--out", tmp_path / "out", "--device", "cuda", "--profile", profile, "--dry-run"]
     scripts = harness.gyrus("submit", config, *options, env=hidden).stdout
     assert "#SBATCH --gres=gpu:3" in scripts
-    assert "--device" in scripts and "cuda" in scripts
+    assert "--device" in scripts
+    assert "cuda" in scripts
 
 
 @needs_gpu
