@@ -106,8 +106,10 @@ def main() -> None:
                 counts.update(attempt(line, out, rng.uniform(0, patience), rng))
                 patience *= 1.1  # so that it ends on a slow machine too
             subprocess.run([*line, out, "--ranks=1"], check=True, capture_output=True)
-            if published(out) != expected or (out / "work").exists():
-                raise SystemExit(f"{out.name} differs from an undisturbed run, after {counts}")
+            if changed := sorted({name for name, _ in published(out).items() ^ expected.items()}):
+                raise SystemExit(f"{changed} differ from an undisturbed run, after {counts}")
+            if (out / "work").exists():
+                raise SystemExit(f"work/ is left with {list(out.glob('work/*'))}, after {counts}")
             counts["identical studies"] += 1
     print(", ".join(f"{count} {what}" for what, count in sorted(counts.items())))
 
