@@ -131,11 +131,17 @@ double Contrast::effective_blocks() const {
   return std::pow(mass.sum(), 3) / mass.squaredNorm() / typical.inflated.squaredNorm();
 }
 
-WhitenedContrast Contrast::for_subject(const Matrix& probes) const {
-  if (!sampling_.tr || probes.cols() == 0) return whitened(others_, own_, {}, sampling_);
-  const NoiseModel model = fit_noise(others_, own_, probes, sampling_);
-  const Matrix drift = model.basis.rightCols(model.basis.cols() - others_.cols());
-  return whitened(model.basis, without(drift, own_), model.noise, sampling_);
+WhitenedContrast Contrast::for_subject(const Matrix& probes, const Matrix& removed) const {
+  NoiseModel model{others_};
+  const auto own = [&] {
+    return without(model.basis.rightCols(model.basis.cols() - others_.cols()), own_);
+  };
+  if (removed.cols() > 0) {
+    const Matrix ordered = removed(sampling_.blocks.order, Eigen::all);
+    append_columns(model.basis, added_axes(others_, ordered, ordered.cols()));
+  }
+  if (sampling_.tr && probes.cols() > 0) model = fit_noise(model.basis, own(), probes, sampling_);
+  return whitened(model.basis, own(), model.noise, sampling_);
 }
 
 }  // namespace gyrus::stats

@@ -1,4 +1,4 @@
-"""A short, seeded form of bench/calibration.py."""
+"""A short, seeded form of bench/calibrate.py."""
 
 import pytest
 from scipy.stats import binom

@@ -88,8 +88,19 @@ struct Output {
 };
 
 // Each in a header of its own.
+struct Cleaning;
 struct Composition;
 struct Decoding;
+struct Groups;
+struct Inference;
+struct Isc;
+struct Localiser;
+struct Partitions;
+struct Regions;
+struct Rsa;
+struct Trajectories;
+
+enum class NullMethod { flip, refit };
 
 struct Settings {
   std::filesystem::path file;  ///< absolute
@@ -108,11 +119,22 @@ struct Settings {
   Search search;
   std::vector<Unique> uniques;  ///< sorted by name
   Index draws = 1000;
+  NullMethod method = NullMethod::flip;
   std::string petsc_options;
   Output output;
   Trials trials;
-  std::shared_ptr<const Composition> composition;  ///< null in other analyses
-  std::shared_ptr<const Decoding> decoding;        ///< likewise
+  // Null where the analysis or the config has none.
+  std::shared_ptr<const Cleaning> cleaning;
+  std::shared_ptr<const Composition> composition;
+  std::shared_ptr<const Decoding> decoding;
+  std::shared_ptr<const Groups> groups;
+  std::shared_ptr<const Inference> inference;
+  std::shared_ptr<const Isc> isc;
+  std::shared_ptr<const Localiser> localiser;
+  std::shared_ptr<const Partitions> partitions;
+  std::shared_ptr<const Regions> regions;
+  std::shared_ptr<const Rsa> rsa;
+  std::shared_ptr<const Trajectories> trajectories;
 };
 
 /// Each override is KEY=VALUE. Throws one InputError that lists every fault with its line.

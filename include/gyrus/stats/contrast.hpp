@@ -42,7 +42,9 @@ class Contrast {
 
   /// `probes` is samples x some voxels, from which the noise of a time series is estimated.
   /// Drift that an AR(2) cannot whiten joins the others, as cosines.
-  [[nodiscard]] WhitenedContrast for_subject(const Matrix& probes) const;
+  /// So do the columns of `removed`, which cleaning took out of this subject's responses.
+  [[nodiscard]] WhitenedContrast for_subject(const Matrix& probes,
+                                             const Matrix& removed = {}) const;
 
  private:
   const Sampling& sampling_;

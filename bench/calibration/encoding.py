@@ -1,32 +1,20 @@
-"""Measures the false-positive rates and the power of gyrus's p-values; prints a Markdown table.
+"""The flip null of encoding models."""
 
-Usage: .venv/bin/python bench/calibration.py [--scale FACTOR] [SCENARIO ...]
-docs/calibration.md describes the scenarios.
-"""
-
-import argparse
-import sys
 import tempfile
-import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy import stats
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/system"))
 
 import sherlock
+from calibration.rates import DRAWS, Row, Scenarios, below, row
 from flip_oracle import flip_test, p_values
 from harness import Arrays, run, write_study
 from synthetic import Array, per_run, series, zscore
 
-LEVEL = 0.05
-DRAWS = 999
 VOXELS = 200
 TR = 1.5
 # The flip test reads no fit, so most scenarios make the cheapest one.
@@ -39,31 +27,6 @@ SETTINGS: dict[str, Any] = {
 }
 
 DataSet = tuple[Array, dict[str, Array]]
-
-
-@dataclass
-class Row:
-    name: str
-    p: Array
-    """Data sets x voxels."""
-    p_fwer: Array
-
-    def per_voxel(self) -> tuple[float, float, float]:
-        """The rate and its 95% interval. Data sets are the unit, since voxels are correlated."""
-        rates = (self.p <= LEVEL).mean(1)
-        margin = stats.t.ppf(0.975, len(rates) - 1) * stats.sem(rates)
-        return rates.mean(), max(0, rates.mean() - margin), min(1, rates.mean() + margin)
-
-    def family_wise(self) -> tuple[float, float, float]:
-        test = stats.binomtest(int((self.p_fwer <= LEVEL).any(1).sum()), len(self.p_fwer))
-        return test.statistic, *test.proportion_ci(method="wilson")
-
-    def markdown(self) -> str:
-        cells = [
-            "{:.3f} ({:.3f} to {:.3f})".format(*rate)
-            for rate in (self.per_voxel(), self.family_wise())
-        ]
-        return f"| {self.name} | {len(self.p)} | {' | '.join(cells)} |"
 
 
 def analyse(rng: Generator, responses: Arrays, bands: Arrays, **settings: Any) -> Arrays:
@@ -80,17 +43,6 @@ def analyse_apart(rng: Generator, sets: Iterator[DataSet], **settings: Any) -> l
         found = analyse(rng, {i: each[0] for i, each in batch.items()}, bands, **settings)
         results += [below(f"subjects/{i}/", found) for i in batch]
     return results
-
-
-def below(prefix: str, results: Arrays) -> Arrays:
-    return {key.removeprefix(prefix): x for key, x in results.items() if key.startswith(prefix)}
-
-
-def row(name: str, results: list[Arrays], of: str = "unique/tested") -> Row:
-    """Leaves out the data sets whose design gyrus declines to test."""
-    p, p_fwer = (np.array([each[f"{of}/{key}"] for each in results]) for key in ("p", "p_fwer"))
-    tested = np.isfinite(p).all(1)
-    return Row(name, p[tested], p_fwer[tested])
 
 
 def film(
@@ -211,7 +163,7 @@ def shifted_sherlock(rng: Generator, count: int, as_group: bool) -> list[Row]:
 
 
 # Each with its number of data sets.
-SCENARIOS: dict[str, tuple[Callable[[Generator, int], list[Row]], int]] = {
+SCENARIOS: Scenarios = {
     "correlated-20": (partial(correlated, others=20), 600),
     "correlated-130": (partial(correlated, others=130), 400),
     "group": (group, 75),
@@ -228,26 +180,3 @@ SCENARIOS: dict[str, tuple[Callable[[Generator, int], list[Row]], int]] = {
     "sherlock-subject": (partial(shifted_sherlock, as_group=False), 408),
     "sherlock-group": (partial(shifted_sherlock, as_group=True), 600),
 }
-
-
-def measure(name: str, scale: float = 1) -> list[Row]:
-    scenario, count = SCENARIOS[name]
-    return scenario(np.random.default_rng(zlib.crc32(name.encode())), max(2, round(scale * count)))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)}; default: all")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the data sets")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.scenarios) - SCENARIOS.keys():
-        parser.error(f"unknown scenarios: {', '.join(sorted(unknown))}")
-    print("| Scenario | Data sets | Voxels with p <= 0.05 | Maps with any p_fwer <= 0.05 |")
-    print("|---|---|---|---|")
-    for name in arguments.scenarios or SCENARIOS:
-        for each in measure(name, arguments.scale):
-            print(each.markdown(), flush=True)
-
-
-if __name__ == "__main__":
-    main()
