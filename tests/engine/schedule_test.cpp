@@ -1,28 +1,17 @@
 #include "gyrus/engine/schedule.hpp"
 
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
 
 #include "gyrus/core/error.hpp"
 #include "gyrus/engine/quantities.hpp"
 #include "gyrus/engine/run.hpp"
+#include "support/properties.hpp"
 
 namespace gyrus::engine {
 namespace {
 
-template <typename Property>
-void expect_always(const Property& property) {
-  rc::detail::TestParams parameters;
-  parameters.seed = 1;
-  parameters.maxSuccess = 300;
-  const rc::detail::TestResult result =
-      rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << result;
-}
-
-Index draw(Index begin, Index end) {
-  return *rc::gen::resize(100, rc::gen::inRange(begin, end));
-}
+using test::draw;
+using test::expect_always;
 
 /// Costs are whole numbers, so that sums are exact, and differ a thousandfold.
 std::vector<Unit> draw_units() {
