@@ -1,63 +1,23 @@
 #include "decoding_places.hpp"
 
-#include <map>
-#include <set>
-
+#include "atlas.hpp"
 #include "gyrus/core/error.hpp"
 
 namespace gyrus::analysis::decoding {
 namespace {
 
-constexpr Index most_regions = 10'000;
 constexpr Index widest_sphere = 10'000;
-
-using Atlas = std::map<Index, Indices>;
-
-Atlas read_atlas(const std::filesystem::path& file, const Subject& subject) {
-  const auto array = io::open_array({.file = file, .space = subject.space});
-  const Index rows = array->rows();
-  const Index columns = array->columns();
-  if (std::min(rows, columns) != 1 || rows * columns != subject.voxels) {
-    refuse("{}: holds {} x {} values, but an atlas has one for each of the {} voxels of subject {}",
-           file.string(), rows, columns, subject.voxels, subject.id);
-  }
-  std::vector<double> values(subject.voxels);
-  array->read({0, rows}, {0, columns}, values);
-  Atlas atlas;
-  for (Index voxel = 0; voxel < subject.voxels; ++voxel) {
-    // An image of scaled integers may hold label 3 as 2.9999999993.
-    const double label = std::round(values[voxel]);
-    if (std::isnan(label)) continue;
-    if (std::abs(label) > 1e15 || std::abs(values[voxel] - label) > 0.01) {
-      refuse("{}: holds {:g}, but an atlas has whole numbers; resample it by nearest neighbour",
-             file.string(), values[voxel]);
-    }
-    if (label != 0) atlas[static_cast<Index>(label)].push_back(voxel);
-  }
-  if (atlas.empty())
-    refuse("{}: has no region in the voxels of subject {}", file.string(), subject.id);
-  return atlas;
-}
 
 std::vector<Places> regions_of(const config::PathPattern& file,
                                const std::vector<Subject>& subjects) {
-  std::vector<Atlas> atlases;
-  std::set<Index> labels;
-  for (const Subject& subject : subjects) {
-    for (const auto& region :
-         atlases.emplace_back(read_atlas(file.for_subject(subject.id), subject)))
-      labels.insert(region.first);
-  }
-  if (std::ssize(labels) > most_regions)
-    refuse("{}: has {} regions; the limit is {}", file.text, labels.size(), most_regions);
+  const Atlas atlas = read_atlas(file, std::nullopt, subjects);
   std::vector<Places> all;
-  for (Atlas& atlas : atlases) {
-    Places& places = all.emplace_back(Places{.count = std::ssize(labels)});
-    for (const Index label : labels) {
-      places.names.push_back(fmt::format("region-{}", label));
-      places.widest = std::max(places.widest, std::ssize(atlas[label]));
-      places.regions.push_back(std::move(atlas[label]));
-    }
+  all.reserve(subjects.size());
+  for (const auto& regions : atlas.voxels) {
+    all.push_back({.names = atlas.names,
+                   .regions = *regions,
+                   .count = atlas.count(),
+                   .widest = std::ssize(std::ranges::max(*regions, {}, &Indices::size))});
   }
   return all;
 }
