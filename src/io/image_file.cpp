@@ -34,6 +34,14 @@ class ImageFile : public ArrayFile {
     return space_ ? std::ssize(space_->voxels) : cell_count(image_);
   }
   [[nodiscard]] bool sequential() const override { return data_.compressed(); }
+  [[nodiscard]] std::optional<double> time_step() const override {
+    const nifti_image& fields = image_.header->fields;
+    if (fields.nt < 2 || !(fields.dt > 0)) return std::nullopt;
+    if (fields.time_units == NIFTI_UNITS_SEC) return fields.dt;
+    if (fields.time_units == NIFTI_UNITS_MSEC) return fields.dt / 1e3;
+    if (fields.time_units == NIFTI_UNITS_USEC) return fields.dt / 1e6;
+    return std::nullopt;
+  }
 
   void read(Range rows, Range columns, std::span<double> out) override {
     if (!check_block(*this, rows, columns, out)) return;

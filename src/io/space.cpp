@@ -21,7 +21,7 @@ std::vector<std::filesystem::path> files_of(const std::filesystem::path& file) {
   return {header->header_file, header->data_file};
 }
 
-Space read_mask(const std::filesystem::path& file) {
+Space read_mask(const std::filesystem::path& file, const std::filesystem::path& /*responses*/) {
   if (!is_image(file)) refuse_file(file, "a mask must be a NIfTI image: .nii, .nii.gz or .hdr");
   Space space = read_geometry(file);
   if (space.header->volumes != 1) {

@@ -27,7 +27,8 @@ struct Data {
   std::vector<PathPattern> responses;  ///< one file, or one per run
   std::string dataset;                 ///< inside an HDF5 file; empty: its only matrix
   std::optional<PathPattern> mask;
-  Indices runs;  ///< lengths; empty: a file is a run
+  std::vector<PathPattern> meshes;  ///< of the surfaces that the responses lie on
+  Indices runs;                     ///< lengths; empty: a file is a run
   std::optional<double> tr;
   std::optional<PathPattern> samples;
   std::string item;  ///< the column of `samples` that names the stimulus

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,19 +30,23 @@ class ArrayFile {
   [[nodiscard]] virtual Index cache_bytes() const { return 0; }
   /// What to add to a complaint about the count of rows; empty if nothing was left out of it.
   [[nodiscard]] virtual std::string row_count_hint() const { return {}; }
+  /// The seconds between rows, where the header gives both a step and its unit.
+  [[nodiscard]] virtual std::optional<double> time_step() const { return std::nullopt; }
+  /// A table's first column where that is an unnamed index of text; else empty.
+  [[nodiscard]] virtual std::vector<std::string> row_names() const { return {}; }
   /// Fills `out` row by row. A missing value reads as NaN.
   virtual void read(Range rows, Range columns, std::span<double> out) = 0;
 };
 
 struct ArraySource {
   std::filesystem::path file;
-  std::string dataset;               ///< HDF5: empty means the file's only matrix
+  std::string dataset;               ///< of HDF5, MATLAB or NPZ; empty means the only matrix
   std::vector<std::string> columns;  ///< tables: only these, in this order; empty means all
-  /// Images: the columns are this space's voxels. Null means all voxels.
+  /// The columns are this space's voxels, where the file has all of its cells. May be null.
   std::shared_ptr<const Space> space;
 };
 
-/// NPY, HDF5, NIfTI or a text table, by the file's extension.
+/// An array, an image or a text table, by the file's extension.
 std::unique_ptr<ArrayFile> open_array(const ArraySource& source);
 
 }  // namespace gyrus::io
