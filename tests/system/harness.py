@@ -132,6 +132,11 @@ def read_results(out: Path) -> Arrays:
     return {k: v for k, v in read_datasets(out).items() if not k.startswith("provenance/")}
 
 
+def map_file(out: Path, who: str, name: str, measure: str, extension: str = ".nii.gz") -> Path:
+    """Where a map is written: `map_file(out, "sub-01", "unique/social", "p_fwer")`."""
+    return out / "maps" / (f"{who}_{name}_{measure}".replace("/", "-") + extension)
+
+
 def run(config: Path, *options: object, out: str | Path = "out", ranks: int | None = 1) -> Arrays:
     """Runs a study into `out`, which is relative to the config, and returns its results."""
     gyrus("run", config, "--out", config.parent / out, *options, ranks=ranks)
