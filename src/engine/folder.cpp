@@ -146,10 +146,12 @@ fs::path Folder::make_staging() const {
 }
 
 void Folder::publish(const fs::path& staging) const {
-  File(staging / "summary.tsv", O_RDONLY).sync();
+  std::vector<fs::path> tables(fs::directory_iterator(staging), {});
+  std::erase_if(tables, [](const fs::path& file) { return file.extension() != ".tsv"; });
+  for (const fs::path& table : tables) File(table, O_RDONLY).sync();
   const std::vector<fs::path> maps(fs::directory_iterator(staging / "maps"), {});
   for (const fs::path& map : maps) File(map, O_RDONLY).sync();
-  fs::rename(staging / "summary.tsv", path_ / "summary.tsv");
+  for (const fs::path& table : tables) fs::rename(table, path_ / table.filename());
   if (!maps.empty()) fs::create_directories(path_ / "maps");
   // One by one, since users keep their own files beside the maps of a study that they extend.
   for (const fs::path& map : maps) fs::rename(map, path_ / "maps" / map.filename());

@@ -17,6 +17,8 @@ class Folder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path results() const { return path_ / "results.h5"; }
   [[nodiscard]] std::filesystem::path work() const { return path_ / "work"; }
+  /// Holds the journals that outlive work/.
+  [[nodiscard]] std::filesystem::path kept() const { return path_ / "kept"; }
 
   /// The study whose results are published here.
   [[nodiscard]] std::optional<Study> finished_study() const;

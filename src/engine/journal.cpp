@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include <array>
+#include <limits>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include "gyrus/core/checksum.hpp"
@@ -17,6 +19,7 @@ namespace fs = std::filesystem;
 /// The page cache outlives a killed process; this bounds what a crashed node loses.
 constexpr double seconds_between_syncs = 45;
 constexpr std::size_t most_open_files = 64;
+constexpr Range all_strands{0, std::numeric_limits<std::int32_t>::max()};
 
 template <typename T>
 std::span<const std::byte> bytes_of(const T& value) {
@@ -51,31 +54,36 @@ std::string Journal::Name::text() const {
   return fmt::format("{}-{}-{:016x}.journal", strands.begin, strands.end, number);
 }
 
-Journal::Journal(const World& world, fs::path folder, std::uint64_t salt, Range strands)
+Journal::Journal(const World& world, const Folder& folder, Salts salts, Range strands)
     : world_(world),
-      folder_(std::move(folder)),
-      salt_(salt),
-      files_(world.gather(std::vector<Name>{{strands, unique_number()}})) {
+      folders_{folder.work(), folder.kept()},
+      salts_(std::move(salts)),
+      files_(world.gather(
+          std::vector<Name>{{strands, unique_number(), 0}, {strands, unique_number(), 1}})) {
+  const std::size_t own = files_.size();
   std::vector<Name> earlier;
   world.together([&] {
-    if (world.is_root() && fs::exists(folder_)) earlier = list_files(strands);
+    if (world.is_root()) earlier = list_files(strands);
   });
   std::ranges::copy(world.gather(earlier), std::back_inserter(files_));
   world.together([&] {
-    for (std::size_t i = world.size() + world.rank(); i < files_.size(); i += world.size()) scan(i);
+    for (std::size_t i = own + world.rank(); i < files_.size(); i += world.size()) scan(i);
   });
   share();
 }
 
 std::vector<Journal::Name> Journal::list_files(Range strands) const {
   std::vector<Name> names;
-  for (const fs::path& file : fs::directory_iterator(folder_)) {
-    Name name{};
-    char dash = 0;
-    std::istringstream(file.stem()) >> name.strands.begin >> dash >> name.strands.end >> dash >>
-        std::hex >> name.number;
-    if (name.text() == file.filename() && !name.strands.overlap(strands).empty()) {
-      names.push_back(name);
+  for (const std::int64_t kept : {0, 1}) {
+    if (!fs::is_directory(folders_.at(kept))) continue;
+    for (const fs::path& file : fs::directory_iterator(folders_.at(kept))) {
+      Name name{.kept = kept};
+      char dash = 0;
+      std::istringstream(file.stem()) >> name.strands.begin >> dash >> name.strands.end >> dash >>
+          std::hex >> name.number;
+      if (name.text() == file.filename() && !name.strands.overlap(strands).empty()) {
+        names.push_back(name);
+      }
     }
   }
   return names;
@@ -103,14 +111,20 @@ void Journal::scan(std::uint64_t file) {
 Journal::Record Journal::append(std::uint64_t key, std::span<const std::byte> bytes,
                                 bool is_receipt) {
   const Stopwatch watch;
-  const std::uint64_t file = world_.rank();
-  if (!writer_) writer_ = std::make_unique<File>(path_of(file), O_WRONLY | O_CREAT | O_EXCL);
+  const std::size_t kept = keeping_ ? 1 : 0;
+  const std::uint64_t file = writers_.size() * world_.rank() + kept;
+  Writer& writer = writers_.at(kept);
+  if (!writer.file) {
+    if (keeping_) fs::create_directory(folders_.at(kept));
+    writer.file = std::make_unique<File>(path_of(files_[file]), O_WRONLY | O_CREAT | O_EXCL);
+  }
   Header header{key, std::ssize(bytes), checksum(bytes), is_receipt ? 1U : 0U, 0};
   header.own_checksum = header.expected_checksum();
-  const Index offset = effort_.bytes + Index{sizeof(Header)};
-  writer_->write(effort_.bytes, bytes_of(header));
-  writer_->write(offset, bytes);
-  effort_ = {offset + header.size, effort_.seconds + watch.seconds()};
+  const Index offset = writer.size + Index{sizeof(Header)};
+  writer.file->write(writer.size, bytes_of(header));
+  writer.file->write(offset, bytes);
+  writer.size = offset + header.size;
+  effort_ = {writers_[0].size + writers_[1].size, effort_.seconds + watch.seconds()};
   return {key, file, offset, header.size, header.checksum};
 }
 
@@ -126,8 +140,32 @@ void Journal::commit(std::string_view stage, const Address& unit, const Receipt&
 
 void Journal::sync() {
   since_sync_ = {};
-  if (writer_) writer_->sync();
+  if (writers_[0].file) writers_[0].file->sync();
+  sync_kept();
   effort_.seconds += since_sync_.seconds();
+}
+
+void Journal::sync_kept() const {
+  if (writers_[1].file) writers_[1].file->sync();
+}
+
+void Journal::settle_kept(const std::vector<Stage>& stages) {
+  std::set<std::uint64_t> serving;
+  for (const Stage& stage : stages) {
+    if (!stage.kept) continue;
+    for (const Unit& unit : stage.units) {
+      serving.insert(files_[units_.at(unit_key(stage.name, unit.address)).back().file].number);
+    }
+  }
+  std::error_code ignored;  // at worst, work is done again
+  for (const Name& name : list_files(all_strands)) {
+    if (name.kept == 0) continue;
+    if (serving.contains(name.number)) {
+      fs::rename(path_of(name), path_of({all_strands, name.number, name.kept}), ignored);
+    } else {
+      fs::remove(path_of(name), ignored);
+    }
+  }
 }
 
 void Journal::share() {
@@ -143,6 +181,7 @@ void Journal::share() {
       continue;
     }
     copy.receipt = entry.receipt;
+    copy.file = entry.record.file;
     use(copy);
     units_[entry.record.key].push_back(std::exchange(copy, {}));
   }
@@ -191,7 +230,7 @@ void Journal::read_bytes(std::string_view kind, const Address& address, Index of
   if (!reader(record.file).read(record.offset + offset, bytes) ||
       (std::ssize(bytes) == record.size && checksum(bytes) != record.checksum)) {
     fail("{}: changed during the run. Run again to redo the damaged part",
-         path_of(record.file).string());
+         path_of(files_[record.file]).string());
   }
 }
 
@@ -209,11 +248,13 @@ const File& Journal::reader(std::uint64_t file) {
   if (readers_.size() >= most_open_files && !readers_.contains(file)) readers_.clear();
   const auto found = readers_.find(file);
   if (found != readers_.end()) return found->second;
-  return readers_.try_emplace(file, path_of(file), O_RDONLY).first->second;
+  return readers_.try_emplace(file, path_of(files_[file]), O_RDONLY).first->second;
 }
 
-std::uint64_t Journal::key_of(std::string_view kind, const Address& address) const {
-  const std::array parts{salt_, checksum(kind), checksum(bytes_of(address))};
+std::uint64_t Journal::key_of(std::string_view kind, Address address) const {
+  const Index piece = std::exchange(address.piece, -1);
+  const std::array parts{piece < 0 ? salts_.whole : salts_.pieces.at(piece), checksum(kind),
+                         checksum(bytes_of(address))};
   return checksum(bytes_of(parts));
 }
 
@@ -221,8 +262,8 @@ std::uint64_t Journal::unit_key(std::string_view stage, const Address& unit) con
   return ~key_of(stage, unit);
 }
 
-fs::path Journal::path_of(std::uint64_t file) const {
-  return folder_ / files_[file].text();
+fs::path Journal::path_of(const Name& name) const {
+  return folders_.at(name.kept) / name.text();
 }
 
 }  // namespace gyrus::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -7,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "folder.hpp"
 #include "gyrus/engine/file.hpp"
 #include "gyrus/engine/records.hpp"
 #include "gyrus/engine/world.hpp"
@@ -26,9 +28,12 @@ struct Receipt {
 /// as done once a receipt follows its records.
 class Journal final : public Records {
  public:
-  /// Collective. Finds what earlier runs on any of these strands left. Records under another
-  /// `salt` are never seen.
-  Journal(const World& world, std::filesystem::path folder, std::uint64_t salt, Range strands);
+  /// Collective. Finds what earlier runs on any of these strands left. Records under other
+  /// `salts` are never seen.
+  Journal(const World& world, const Folder& folder, Salts salts, Range strands);
+
+  /// Whether the units from now on go to a file that outlives the publication.
+  void keep(bool kept) { keeping_ = kept; }
 
   /// Closes the unit whose records were just put.
   void commit(std::string_view stage, const Address& unit, const Receipt& receipt);
@@ -36,6 +41,10 @@ class Journal final : public Records {
   void share();
   /// Waits until this rank's records are on the disk.
   void sync();
+  void sync_kept() const;
+  /// On the root, as it publishes. Deletes the kept files that serve none of these stages, and
+  /// opens the others to every shard, since a study that grows may have other strands.
+  void settle_kept(const std::vector<Stage>& stages);
 
   /// What this rank has written, and the time that took.
   struct Effort {
@@ -54,8 +63,14 @@ class Journal final : public Records {
   struct Name {
     Range strands;
     std::uint64_t number;
+    std::int64_t kept;
 
     [[nodiscard]] std::string text() const;
+  };
+
+  struct Writer {
+    std::unique_ptr<File> file;
+    Index size = 0;
   };
 
   struct Record {
@@ -75,6 +90,7 @@ class Journal final : public Records {
 
   struct Copy {
     Receipt receipt;
+    std::uint64_t file;
     std::vector<Record> records;
   };
 
@@ -84,9 +100,9 @@ class Journal final : public Records {
                   std::span<std::byte> bytes) override;
   Index size_of(std::string_view kind, const Address& address) override;
 
-  [[nodiscard]] std::uint64_t key_of(std::string_view kind, const Address& address) const;
+  [[nodiscard]] std::uint64_t key_of(std::string_view kind, Address address) const;
   [[nodiscard]] std::uint64_t unit_key(std::string_view stage, const Address& unit) const;
-  [[nodiscard]] std::filesystem::path path_of(std::uint64_t file) const;
+  [[nodiscard]] std::filesystem::path path_of(const Name& name) const;
   [[nodiscard]] const Record& find(std::string_view kind, const Address& address) const;
   const File& reader(std::uint64_t file);
   Record append(std::uint64_t key, std::span<const std::byte> bytes, bool is_receipt);
@@ -96,10 +112,11 @@ class Journal final : public Records {
   void use(const Copy& copy);
 
   const World& world_;
-  std::filesystem::path folder_;
-  std::uint64_t salt_;
+  std::array<std::filesystem::path, 2> folders_;  ///< by Name::kept
+  Salts salts_;
   std::vector<Name> files_;  ///< the same on all ranks: first their own, then the earlier ones
-  std::unique_ptr<File> writer_;
+  std::array<Writer, 2> writers_;  ///< by Name::kept
+  bool keeping_ = false;
   Effort effort_;
   Stopwatch since_sync_;
   std::map<std::uint64_t, File> readers_;

@@ -49,13 +49,14 @@ class Run {
         options_(options),
         folder_(folder),
         study_(study),
-        journal_(world, folder.work(), study.salt(job.identity), options.shard.of(job)) {}
+        journal_(world, folder, study.salts(job.identity), options.shard.of(job)) {}
 
   void execute() {
     const bool publishes = options_.scope == Scope::whole || options_.scope == Scope::merge;
     const StageUnits pending = find_pending();
     if (options_.scope == Scope::merge) refuse_missing_shards(pending);
-    double cost = publishes ? makespan(job_.publication.units, 1) : 0;
+    const Publication& last = job_.publication;
+    double cost = publishes ? makespan(last.units, 1) + makespan(last.closing_units, 1) : 0;
     for (const std::vector<Unit>& units : pending) cost += makespan(units, 1);
 
     Progress progress(world_.is_root(), cost);
@@ -72,6 +73,7 @@ class Run {
 
  private:
   void compute(const Stage& stage, const std::vector<Unit>& units, Progress& progress) {
+    journal_.keep(stage.kept);
     try {
       run_stage(
           stage.name, units, [&] { return stage.start(journal_); }, progress,
@@ -170,6 +172,7 @@ class Run {
 
   void publish(Progress& progress) {
     const Publication& publication = job_.publication;
+    journal_.keep(false);
     const fs::path staging = world_.on_root([&] { return folder_.make_staging().string(); });
     io::Layout layout = publication.layout;
     add_provenance(layout, job_, study_, world_.size());
@@ -179,6 +182,9 @@ class Run {
       run_stage(
           writing, publication.units, [&] { return publication.start(journal_, output); },
           progress);
+      run_stage(
+          writing, publication.closing_units,
+          [&] { return publication.start_closing(journal_, output); }, progress);
       world_.together([&] {
         if (world_.is_root()) write_work(results, job_, journal_);
       });
@@ -187,10 +193,17 @@ class Run {
       throw;
     }
     results.close();
-    world_.together([&] { results.verify(); });
+    world_.together([&] {
+      results.verify();
+      journal_.sync_kept();
+    });
     world_.on_root([&] {
       const Summary summary = publication.summarise(journal_);
       write_summary(staging / "summary.tsv", summary.figures);
+      for (const Table& table : summary.tables) {
+        io::write_table(staging / (table.name + ".tsv"), table.header, table.rows);
+      }
+      journal_.settle_kept(job_.stages);
       folder_.publish(staging);
       folder_.remove_work();
       for (const std::string& note : summary.notes) world_.say(note);

@@ -13,7 +13,7 @@ namespace gyrus::engine {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, file, checksum, stamp)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, file, checksum, stamp, piece)
 
 namespace {
 
@@ -29,6 +29,23 @@ std::string stamp_of(const std::filesystem::path& file) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+/// With the same settings, the inputs come in the same order, wherever the study was moved to.
+std::vector<std::string> changed_inputs(const Study& stored, const Study& wanted) {
+  std::map<std::string, std::vector<std::string>> checksums;
+  for (const Input& input : stored.inputs) checksums[input.piece].push_back(input.checksum);
+  std::map<std::string, std::size_t> seen;
+  std::vector<std::string> changes;
+  for (const Input& input : wanted.inputs) {
+    if (!input.piece.empty() && !stored.pieces.contains(input.piece)) continue;
+    const std::vector<std::string>& before = checksums[input.piece];
+    const std::size_t place = seen[input.piece]++;
+    if (place >= before.size() || before[place] != input.checksum) {
+      changes.push_back(fmt::format("{} has other contents", input.file));
+    }
+  }
+  return changes;
+}
+
 }  // namespace
 
 std::string Study::to_json() const {
@@ -38,6 +55,7 @@ std::string Study::to_json() const {
                {"device", origin.device},
                {"settings", settings},
                {"extents", extents},
+               {"pieces", pieces},
                {"inputs", inputs}});
   record["checksum"] = std::to_string(checksum(dump(record)));
   return dump(record);
@@ -60,35 +78,57 @@ Study Study::from_json(const std::string& text, const std::string& source) {
     return {{stored.at("config").get<std::string>(), stored.at("overrides"), stored.at("device")},
             stored.at("settings"),
             stored.at("extents"),
+            stored.at("pieces"),
             stored.at("inputs")};
   } catch (const json::exception& error) {
     refuse("{}: not a record of a gyrus study: {}", source, error.what());
   }
 }
 
-std::uint64_t Study::salt(const Identity& identity) const {
-  json parts{origin.device, settings, identity.partition};
-  for (const Input& input : inputs) parts.push_back(input.checksum);
-  return checksum(dump(parts));
+Salts Study::salts(const Identity& identity) const {
+  std::map<std::string, json> checksums;
+  for (const Input& input : inputs) checksums[input.piece].push_back(input.checksum);
+  const std::uint64_t common =
+      checksum(dump({origin.device, settings, identity.partition, checksums[""]}));
+  Salts found{};
+  for (const Piece& piece : identity.pieces) {
+    found.pieces.push_back(
+        checksum(dump({common, piece.name, piece.settings, checksums[piece.name]})));
+  }
+  found.whole = checksum(dump({common, found.pieces}));
+  return found;
 }
 
 Study identify(const World& world, const Job& job, const std::vector<Input>& known) {
-  const auto& files = job.identity.inputs;
+  Study study{job.origin, job.identity.settings, job.identity.extents};
+  for (const auto& file : job.identity.inputs) study.inputs.push_back({.file = file});
+  for (const Piece& piece : job.identity.pieces) {
+    study.pieces[piece.name] = piece.settings;
+    for (const auto& file : piece.inputs)
+      study.inputs.push_back({.file = file, .piece = piece.name});
+  }
+  std::map<std::pair<std::string, std::string>, std::string> checksums;
+  for (const Input& input : known) checksums[{input.file, input.stamp}] = input.checksum;
+
   std::string share;
   world.together([&] {
     for (const Index i :
-         indices_in(split_evenly({0, std::ssize(files)}, world.size())[world.rank()])) {
-      Input input{files[i], "", stamp_of(files[i])};
-      const bool unchanged =
-          i < std::ssize(known) && known[i].file == input.file && known[i].stamp == input.stamp;
-      input.checksum = unchanged ? known[i].checksum : file_checksum(files[i]);
+         indices_in(split_evenly({0, std::ssize(study.inputs)}, world.size())[world.rank()])) {
+      Input& input = study.inputs[i];
+      input.stamp = stamp_of(input.file);
+      std::string& sum = checksums[{input.file, input.stamp}];
+      if (sum.empty()) sum = file_checksum(input.file);
+      input.checksum = sum;
       share += dump(input);
     }
   });
   const std::vector<char> all = world.gather(std::vector(share.begin(), share.end()));
   std::istringstream text({all.begin(), all.end()});
-  Study study{job.origin, job.identity.settings, job.identity.extents};
-  for (json input; study.inputs.size() < files.size(); study.inputs.push_back(input)) text >> input;
+  for (Input& input : study.inputs) {
+    json stored;
+    text >> stored;
+    input = stored;
+  }
   return study;
 }
 
@@ -122,13 +162,15 @@ Comparison compare(const Study& stored, const Study& wanted, const Identity& ide
     if (now < before) changed(name, before, now);
     result.extends = result.extends || now > before;
   }
-  // With the same settings, the inputs come in the same order, wherever the study was moved to.
-  if (!result.changes.empty()) return result;
-  for (std::size_t i = 0; i < wanted.inputs.size(); ++i) {
-    if (i >= stored.inputs.size() || stored.inputs[i].checksum != wanted.inputs[i].checksum) {
-      result.changes.push_back(fmt::format("{} has other contents", wanted.inputs[i].file));
+  for (const auto& [name, before] : stored.pieces) {
+    const auto now = wanted.pieces.find(name);
+    if (now == wanted.pieces.end() || now->second != before) {
+      changed(name, before.empty() ? "there" : before,
+              now == wanted.pieces.end() ? "missing" : now->second);
     }
   }
+  result.extends = result.extends || wanted.pieces.size() > stored.pieces.size();
+  if (result.changes.empty()) result.changes = changed_inputs(stored, wanted);
   return result;
 }
 

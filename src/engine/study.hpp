@@ -16,6 +16,13 @@ struct Input {
   std::string file;
   std::string checksum;
   std::string stamp;  ///< its size and times of change when it was read
+  std::string piece;  ///< empty: of the whole study
+};
+
+/// Checksums of all that a record's content depends on.
+struct Salts {
+  std::uint64_t whole;
+  std::vector<std::uint64_t> pieces;
 };
 
 /// A job's identity as a folder remembers it, with its inputs' checksums.
@@ -23,6 +30,7 @@ struct Study {
   Origin origin;
   std::map<std::string, std::string> settings;
   std::map<std::string, Index> extents;
+  std::map<std::string, std::string> pieces;  ///< their settings, by name
   std::vector<Input> inputs;
 
   [[nodiscard]] std::string to_json() const;
@@ -31,8 +39,7 @@ struct Study {
   /// `source` names the text's file in errors.
   static Study from_json(const std::string& text, const std::string& source);
 
-  /// Of all that a record's content depends on.
-  [[nodiscard]] std::uint64_t salt(const Identity& identity) const;
+  [[nodiscard]] Salts salts(const Identity& identity) const;
 };
 
 /// Collective: the ranks share the reading of the inputs. One that is `known`, with the same

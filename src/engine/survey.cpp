@@ -20,7 +20,7 @@ Survey survey(const World& world, const Job& job, const std::filesystem::path& o
   found.pending.resize(job.stages.size());
   if (found.finished) return found;
 
-  Journal journal(world, folder.work(), found.study->salt(job.identity), {0, job.strands});
+  Journal journal(world, folder, found.study->salts(job.identity), {0, job.strands});
   double cost = 0;
   double seconds = 0;
   for (std::size_t i = 0; i < job.stages.size(); ++i) {

@@ -2,11 +2,14 @@
 // throughout, since a rank that left a test early would leave the others waiting.
 #include <gmock/gmock.h>
 
+#include <set>
 #include <thread>
 
 #include "dealer.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/engine/machine.hpp"
+#include "gyrus/engine/run.hpp"
+#include "gyrus/engine/survey.hpp"
 #include "journal.hpp"
 #include "support/scratch.hpp"
 
@@ -90,7 +93,7 @@ class Journals : public testing::Test {
 
   /// Each rank takes every `stride`th unit from its own number on.
   void write(Index stride) const {
-    Journal journal(*world, folder, salt, strands);
+    Journal journal(*world, Folder(folder.parent_path()), {salt}, strands);
     for (Index i = world->rank(); world->rank() < stride && i < std::ssize(units); i += stride) {
       journal.put("values", units[i].address, values_of(units[i]));
       journal.commit("stage", units[i].address, {world->rank(), -1, 0});
@@ -100,7 +103,7 @@ class Journals : public testing::Test {
 
   /// The units that a later run finds done. It checks their values.
   [[nodiscard]] Indices done(std::uint64_t own_salt = salt, Range own = strands) const {
-    Journal journal(*world, folder, own_salt, own);
+    Journal journal(*world, Folder(folder.parent_path()), {own_salt}, own);
     journal.verify("stage", units);
     Indices found;
     for (const Unit& unit : units) {
@@ -123,7 +126,10 @@ class Journals : public testing::Test {
   }
 
   const test::ScratchFolder scratch;
-  const fs::path folder = world->on_root([&] { return scratch.path().string(); });
+  const fs::path folder = world->on_root([&] {
+    fs::create_directory(scratch.path() / "work");
+    return (scratch.path() / "work").string();
+  });
   const std::vector<Unit> units = numbered_units(3);
   const Indices all = indices_in({0, 3});
 };
@@ -175,6 +181,117 @@ TEST_F(Journals, AWholeCopyStandsInForADamagedOne) {
     EXPECT_EQ(done(), all);
     replace(file, bytes);
   }
+}
+
+/// A study of named pieces, each with a file and one kept unit per draw.
+class Extensions : public testing::Test {
+ protected:
+  using Names = std::vector<std::string>;
+
+  void TearDown() override {
+    world->together([] {});
+  }
+
+  void on_root(const std::function<void()>& work) const {
+    world->together([&] {
+      if (world->is_root()) work();
+    });
+  }
+
+  Job job_of(const Names& names, Index draws) {
+    Job job{.identity = {.extents = {{"draws", draws}}}, .strands = std::ssize(names) * draws};
+    Stage stage{.name = "draw", .kept = true};
+    for (const Index piece : indices_in({0, std::ssize(names)})) {
+      const fs::path file = folder / names[piece];
+      on_root([&] { write_text(file, names[piece], IfPresent::keep); });
+      job.identity.pieces.push_back({names[piece], "", {file}});
+      for (const Index draw : indices_in({0, draws})) {
+        const auto strand = std::ssize(stage.units);
+        stage.units.push_back({.address = {.draws = {draw, draw + 1}, .piece = piece},
+                               .cost = 1,
+                               .strands = {strand, strand + 1}});
+      }
+    }
+    stage.start = [this, names](Records& records) {
+      return [this, names, &records](const Unit& unit) {
+        const Address& at = unit.address;
+        records.put("text", at, names[at.piece] + std::to_string(at.draws.begin));
+        ++computed;
+      };
+    };
+    job.publication.summarise = [units = stage.units](Records& records) {
+      Table table{"texts", {"text"}};
+      for (const Unit& unit : units) {
+        const std::vector<char> text = records.get<char>("text", unit.address);
+        table.rows.push_back({std::string(text.begin(), text.end())});
+      }
+      return Summary{.tables = {table}};
+    };
+    job.stages = {stage};
+    return job;
+  }
+
+  /// The number of units that it takes to finish the study.
+  Index finish(const Names& names, Index draws, Index shards = 0) {
+    const Job job = job_of(names, draws);
+    computed = 0;
+    for (const Index shard : indices_in({0, shards}))
+      run(*world, job, {out, Scope::shard, {shard, shards}});
+    run(*world, job, {out, shards > 0 ? Scope::merge : Scope::whole});
+    const Indices counts = world->gather(Indices{computed});
+    return std::reduce(counts.begin(), counts.end());
+  }
+
+  [[nodiscard]] std::string table() const { return read_text(out / "texts.tsv").value_or(""); }
+
+  const test::ScratchFolder scratch;
+  const fs::path folder = world->on_root([&] { return scratch.path().string(); });
+  const fs::path out = folder / "out";
+  Index computed = 0;
+};
+
+TEST_F(Extensions, MoreDrawsAndPiecesComputeOnlyWhatIsNew) {
+  EXPECT_EQ(finish({"b"}, 2, 2), 2);
+  EXPECT_FALSE(fs::exists(out / "work"));
+  EXPECT_EQ(finish({"b"}, 3), 1);
+  EXPECT_EQ(survey(*world, job_of({"a", "b"}, 3), out, Trust::checksums).pending[0].size(), 3);
+  EXPECT_EQ(finish({"a", "b"}, 3, 6), 3);
+  EXPECT_EQ(table(), "text\na0\na1\na2\nb0\nb1\nb2\n");
+}
+
+TEST_F(Extensions, DeletedOrDamagedFilesCostOnlyTheirWorkAndAreNotKept) {
+  finish({"a"}, 1);
+  on_root([&] { fs::remove_all(out / "kept"); });
+  EXPECT_EQ(finish({"a"}, 2), 2);
+  std::set<fs::path> damaged;
+  on_root([&] {
+    for (const fs::path& file : fs::directory_iterator(out / "kept")) damaged.insert(file);
+    for (const fs::path& file : damaged) fs::resize_file(file, 41);
+  });
+  EXPECT_EQ(finish({"a"}, 3), 3);
+  EXPECT_EQ(table(), "text\na0\na1\na2\n");
+  for (const fs::path& file : damaged) EXPECT_FALSE(fs::exists(file));
+}
+
+TEST_F(Extensions, APieceThatChangedOrWentIsRefusedAndNeverReused) {
+  using testing::HasSubstr;
+  using testing::ThrowsMessage;
+  finish({"a", "b"}, 1);
+  EXPECT_THAT(
+      [&] {
+        finish({"b", "c"}, 1);
+      },
+      ThrowsMessage<InputError>(HasSubstr("a was there, and is now missing")));
+  on_root([&] { write_text(folder / "b", "other", IfPresent::replace); });
+  EXPECT_THAT(
+      [&] {
+        finish({"c", "a", "b"}, 1);
+      },
+      ThrowsMessage<InputError>(HasSubstr("b has other contents")));
+  on_root([&] {
+    for (const char* file : {"results.h5", "summary.tsv"}) fs::remove(out / file);
+  });
+  EXPECT_EQ(finish({"a", "b"}, 1), 1);
 }
 
 }  // namespace

@@ -31,12 +31,16 @@ struct Stage {
   bool uses_device = false;
   /// That a unit puts. Every rank keeps an index of them all.
   Index records_per_unit = 3;
+  /// Its units outlive the publication, for a later run that extends the study.
+  bool kept = false;
 };
 
 /// Where the last stage writes.
 struct Output {
   io::ResultsWriter& results;
   std::filesystem::path maps;
+  /// Optional: is shown each whole map as it is written.
+  std::function<void(const std::string& path, std::span<const float> values)> on_map;
 };
 
 /// A row of summary.tsv.
@@ -48,9 +52,17 @@ struct Figure {
   std::optional<double> p;
 };
 
+/// NAME.tsv, beside summary.tsv.
+struct Table {
+  std::string name;
+  std::vector<std::string> header;
+  std::vector<std::vector<std::string>> rows;
+};
+
 struct Summary {
   std::vector<Figure> figures;
   std::vector<std::string> notes;  ///< for the log
+  std::vector<Table> tables;
 };
 
 struct Publication {
@@ -58,8 +70,19 @@ struct Publication {
   std::vector<Unit> units;
   double bytes = 0;
   std::function<Worker(Records&, const Output&)> start;
+  /// Optional: a second round, which may read the records that the first put.
+  std::vector<Unit> closing_units;
+  std::function<Worker(Records&, const Output&)> start_closing;
   /// On one rank, after those units.
   std::function<Summary(Records&)> summarise;
+};
+
+/// Something that a later run may add to a study, such as a model of a benchmark. What is addressed
+/// to a piece stays valid whatever other pieces come, and wherever it then stands among them.
+struct Piece {
+  std::string name;      ///< unique and not empty, as errors name it: "model alexnet"
+  std::string settings;  ///< all that its work depends on, but for files and the common settings
+  std::vector<std::filesystem::path> inputs;
 };
 
 /// What makes two runs the same study.
@@ -72,6 +95,7 @@ struct Identity {
   std::vector<std::filesystem::path> inputs;
   /// Anything else that gives addresses their meaning, such as how candidates are batched.
   std::string partition;
+  std::vector<Piece> pieces;
 };
 
 /// How to make the job again, as `merge` and `status` must.

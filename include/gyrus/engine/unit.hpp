@@ -11,6 +11,8 @@ struct Address {
   Index part = -1;  ///< the stage's own subdivision: a file, a batch of candidates, a map
   Range voxels;
   Range draws;
+  /// Its place in Identity::pieces, if it depends on no other piece.
+  Index piece = -1;
 
   auto operator<=>(const Address&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
