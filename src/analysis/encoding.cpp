@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "bands.hpp"
+#include "cleaning.hpp"
 #include "mapping_job.hpp"
 #include "mapping_results.hpp"
 #include "responses.hpp"
@@ -24,7 +25,12 @@ mapping::Outline outline_of(const config::Settings& settings,
   designs.reserve(subjects.size());
   for (const Subject& subject : subjects)
     designs.emplace_back(design_files(settings, subject.id), subject.runs);
-  outline.cohorts = number_distinct(designs);
+  const Indices numbers = number_distinct(designs);
+  outline.one_design = std::ranges::max(numbers) == 0;
+  std::vector<std::pair<Index, Indices>> with_folds;
+  for (std::size_t i = 0; i < subjects.size(); ++i)
+    with_folds.emplace_back(numbers[i], subjects[i].censored());
+  outline.cohorts = number_distinct(with_folds);
   return outline;
 }
 
@@ -103,6 +109,7 @@ engine::Job make_job(const config::Settings& settings,
                                                   .group_mean = study->tests_group()}),
       .publication = mapping::publication(study)};
   job.publication.layout.texts.push_back({"/provenance/bands", study->outline.bands});
+  describe_cleaning(job, study->subjects);
   mapping::add_studies(job, {study});
   return job;
 }

@@ -140,8 +140,8 @@ FoldParts::FoldParts(const Study& study, const Cohort& cohort, Index fold)
   for (Index group = 0; group < std::ssize(cohort.error_groups); ++group) {
     Indices rows;
     for (const Index sample : cohort.error_groups[group]) {
-      const Index row = sample - held_out.front();
-      if (Range{0, std::ssize(held_out)}.contains(row)) rows.push_back(row);
+      const auto row = std::ranges::lower_bound(held_out, sample);
+      if (row != held_out.end() && *row == sample) rows.push_back(row - held_out.begin());
     }
     if (rows.empty()) continue;
     extras.parts.push_back(rows);

@@ -13,7 +13,7 @@ namespace {
 
 std::string why_untestable(const Test& test) {
   if (test.effective_blocks == 0)
-    return "its features are constant, or the other features explain them fully";
+    return "its features are constant, or the other features or the cleaning explain them fully";
   return fmt::format("its features vary in only {:.1f} effective blocks, and a test needs {}",
                      test.effective_blocks, stats::least_effective_blocks);
 }

@@ -136,7 +136,7 @@ Details read_details(const Study& study, Records& records, Index subject, Range 
       {std::size_t(study.maps()), Details::Integers::Constant(cohort.folds(), tile.size(), -1)},
       Tile(cohort.folds() * candidates, problem.candidates.cols()),
       Tile::Zero(wanted.weights ? std::ssize(cohort.column_labels) : 0, tile.size()),
-      Tile(wanted.predictions ? problem.features.values.rows() : 0, tile.size())};
+      Tile::Constant(wanted.predictions ? problem.features.values.rows() : 0, tile.size(), NAN)};
   for (Index fold = 0; fold < cohort.folds(); ++fold) {
     const Address at{subject, fold, 0, tile};
     const auto [alphas, scales, work] = read_fold_record(study, records, at);
@@ -164,8 +164,8 @@ Details read_details(const Study& study, Records& records, Index subject, Range 
             (measures.middleRows(part.begin, part.size()) / static_cast<double>(cohort.folds()))
                 .cast<float>();
       }
-      const Index first = wanted.predictions ? problem.folds[fold].outer.held_out.front() : 0;
-      details.predictions.middleRows(first, rows.predictions.size()) =
+      if (!wanted.predictions) continue;
+      details.predictions(problem.folds[fold].outer.held_out, Eigen::all) =
           (measures.bottomRows(rows.predictions.size()).rowwise() +
            read_offsets(records, subject, tile).matrix().transpose())
               .cast<float>();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cleaning.hpp"
 #include "gyrus/core/error.hpp"
 
 namespace gyrus::analysis::mapping {
@@ -44,10 +45,10 @@ void check_feature_scales(const config::Settings& settings, const Cohort& cohort
   }
 }
 
-Test make_test(const Cohort& cohort, Indices columns) {
+Test make_test(const Cohort& cohort, Indices columns, const Matrix& removed) {
   const stats::Contrast contrast(cohort.problem.features, columns, cohort.sampling);
-  return {std::move(columns), contrast.effective_blocks(), contrast.others_rank(), contrast.width(),
-          !contrast.removes_all_others()};
+  return {std::move(columns), contrast.effective_blocks(), contrast.others_rank() + removed.cols(),
+          contrast.width(), !contrast.removes_all_others()};
 }
 
 void complete(Cohort& cohort, const Study& study, Design design) {
@@ -79,9 +80,11 @@ void complete(Cohort& cohort, const Study& study, Design design) {
 
   cohort.sampling = std::move(design.sampling);
   cohort.flips = stats::SignFlips(settings.seed, cohort.sampling.blocks.count(), settings.draws);
-  cohort.tests.push_back(make_test(cohort, indices_in({0, problem.features.values.cols()})));
+  const Matrix removed = study.removed_from(cohort.subjects.front());
+  cohort.tests.push_back(
+      make_test(cohort, indices_in({0, problem.features.values.cols()}), removed));
   for (std::size_t model = 1; model < problem.models.size(); ++model) {
-    cohort.tests.push_back(make_test(cohort, problem.models[model]));
+    cohort.tests.push_back(make_test(cohort, problem.models[model], removed));
   }
   if (!cohort.needs_gains()) return;
   const stats::Blocks& blocks = cohort.sampling.blocks;
@@ -113,6 +116,25 @@ Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on,
   for (Index subject = 0; subject < group(); ++subject)
     cohorts[outline.cohorts[subject]].subjects.push_back(subject);
   for (Cohort& cohort : cohorts) complete(cohort, *this, design_of(cohort.subjects.front()));
+}
+
+bool Study::tests_group() const {
+  const auto is_like_first = [&](const Cohort& cohort) {
+    return cohort.error_groups.size() == cohorts[0].error_groups.size();
+  };
+  return has_group() && settings.draws > 0 && (cohorts.size() == 1) &&
+         std::ranges::all_of(cohorts, is_like_first);
+}
+
+Matrix Study::removed_from(Index subject) const {
+  return removed_regressors(subject == group() ? std::span(subjects)
+                                               : std::span(subjects).subspan(subject, 1));
+}
+
+design::Features Study::tested_features(Index subject) const {
+  design::Features features = cohort_of(subject).problem.features;
+  if (subject == group()) features.values = as_cleaned(subjects, features.values);
+  return features;
 }
 
 Range Study::strands_after_search(Index subject, Range tile) const {

@@ -31,6 +31,8 @@ struct Outline {
   /// The bands are versions of the same columns, and the search picks one of them.
   bool alternatives = false;
   Indices cohorts;  ///< per subject, its design's number in order of appearance
+  /// The cohorts differ only in their censored samples, and so in their folds.
+  bool one_design = false;
 };
 
 /// How one map is tested.
@@ -91,9 +93,12 @@ struct Study {
   }
   [[nodiscard]] bool has_group() const { return share_a_space(subjects); }
   /// The group's test is that of the mean response, which needs one design for all.
-  [[nodiscard]] bool tests_group() const {
-    return has_group() && cohorts.size() == 1 && settings.draws > 0;
-  }
+  [[nodiscard]] bool tests_group() const;
+  /// What cleaning took out of a subject's responses, or out of all subjects' for the group.
+  [[nodiscard]] Matrix removed_from(Index subject) const;
+  /// The features to test. The group's are cleaned as its mean response was: what only some
+  /// subjects lost of the other features' signal would else be credited to the tested ones.
+  [[nodiscard]] design::Features tested_features(Index subject) const;
   /// The group has the shape of the first subject.
   [[nodiscard]] const Subject& shape_of(Index subject) const {
     return subjects[subject == group() ? 0 : subject];

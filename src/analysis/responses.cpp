@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "gyrus/core/error.hpp"
-#include "gyrus/design/responses.hpp"
+#include "gyrus/design/cleaning.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -124,11 +124,13 @@ void clean(Records& records, const Subject& subject, const Address& address,
                       raw.middleRows(rows.begin, rows.size()));
       }
     }
+    if (subject.cleaner) subject.cleaner->apply(raw);
     const Index at = voxels.begin - tile.begin;
     auto out = values.middleCols(at, voxels.size());
     offsets.segment(at, voxels.size()) =
-        recipe ? design::make_patterns(raw, *recipe, out)
-               : design::clean_responses(raw, subject.runs, needs.standardize, out);
+        recipe ? design::make_patterns(raw, *recipe, out, subject.censored())
+               : design::clean_responses(raw, subject.runs, needs.standardize, out,
+                                         subject.censored());
   }
   if (!needs.standardize) check_scale(subject, tile, values, offsets);
   put_tile(records, address, values, offsets, subject.voxels);
@@ -171,10 +173,12 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
                                  .cost = unpack_cost * values,
                                  .strands = subject.strands});
     }
+    const double regression =
+        subject.cleaner ? 100 + 8 * static_cast<double>(subject.cleaner->widest_basis()) : 0;
     for (const Range tile : subject.tiles) {
       const auto values = static_cast<double>(subject.samples() * tile.size());
       cleaning.units.push_back({.address = {.subject = number, .voxels = tile},
-                                .cost = clean_cost * values,
+                                .cost = (clean_cost + regression) * values,
                                 .strands = needs.probes || !needs.recipes.empty()
                                                ? subject.strands
                                                : subject.strand_of(tile)});
@@ -184,7 +188,7 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
            .cost = mean_cost * values * static_cast<double>(subjects.size())});
     }
 
-    cleaning.bytes = std::max(cleaning.bytes, tile_bytes(subject) + 16.0 * raw_values_at_once);
+    cleaning.bytes = std::max(cleaning.bytes, tile_bytes(subject) + 20.0 * raw_values_at_once);
     averaging.bytes = std::max(averaging.bytes, 2 * tile_bytes(subject));
   }
 

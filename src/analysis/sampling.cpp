@@ -75,7 +75,7 @@ std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
   };
   std::vector<design::NestedSplit> folds =
       design::make_nested_splits(subject.runs, {cv.outer.count, gap_for(settings, cv.outer)},
-                                 {cv.inner.count, gap_for(settings, cv.inner)});
+                                 {cv.inner.count, gap_for(settings, cv.inner)}, subject.censored());
   for (const design::NestedSplit& fold : folds) check(fold.outer, "cv.outer", cv.outer);
   for (const design::NestedSplit& fold : folds) {
     for (const design::Split& split : fold.inner) check(split, "cv.inner", cv.inner);

@@ -1,11 +1,14 @@
 #include "subjects.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 #include <set>
 
+#include "cleaning.hpp"
 #include "gyrus/compute/block.hpp"
 #include "gyrus/core/error.hpp"
+#include "gyrus/design/cleaning.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -80,10 +83,50 @@ Subject open_subject(const config::Data& data, const std::string& id, Spaces& sp
     if (subject.runs[run].size() >= (data.tr ? shortest_series : 2)) continue;
     refuse("{}: run {} has only {} samples", name, run + 1, subject.runs[run].size());
   }
+  if (data.mask) subject.side_files.push_back(data.mask->for_subject(id));
+  set_runs(subject, subject.runs, data);
   return subject;
 }
 
 }  // namespace
+
+const Indices& Subject::censored() const {
+  static const Indices none;
+  return cleaner ? cleaner->censored() : none;
+}
+
+Indices Subject::kept() const {
+  return design::kept_in({0, samples()}, censored());
+}
+
+std::vector<fs::path> Subject::paths(const std::vector<config::PathPattern>& patterns) const {
+  std::vector<fs::path> found;
+  for (const config::PathPattern& pattern : patterns) {
+    const auto holds = [&](const char* key) { return pattern.text.find(key) != std::string::npos; };
+    if (patterns.size() > 1 || !(holds("{run}") || holds("{session}") || holds("{events}"))) {
+      found.push_back(pattern.for_subject(id));
+      continue;
+    }
+    for (const Scan& scan : scans) {
+      if (holds("{events}") && scan.events.empty()) {
+        refuse("{}: has no events.tsv; data.raw names the BIDS folder that holds them",
+               files[std::min<std::size_t>(found.size(), files.size() - 1)].source.file.string());
+      }
+      config::PathPattern own = pattern;
+      boost::replace_all(own.text, "{run}", scan.run);
+      boost::replace_all(own.text, "{session}", scan.session);
+      found.push_back(holds("{events}") ? scan.events : own.for_subject(id));
+    }
+  }
+  return found;
+}
+
+void set_runs(Subject& subject, std::vector<Range> runs, const config::Data& data) {
+  subject.runs = std::move(runs);
+  while (subject.scans.size() < subject.runs.size())
+    subject.scans.push_back({.run = std::to_string(subject.scans.size() + 1)});
+  if (data.cleaning) add_cleaner(subject, data);
+}
 
 std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes) {
   std::vector<Subject> subjects;
@@ -116,13 +159,16 @@ std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes) {
 std::vector<fs::path> input_files(const config::Data& data, const std::vector<Subject>& subjects,
                                   std::vector<config::PathPattern> others) {
   if (data.samples) others.push_back(*data.samples);
-  if (data.mask) others.push_back(*data.mask);
-  others.insert(others.end(), data.responses.begin(), data.responses.end());
   std::vector<fs::path> files;
   std::set<fs::path> seen;
   for (const Subject& subject : subjects) {
-    for (const config::PathPattern& pattern : others) {
-      for (const fs::path& part : io::files_of(pattern.for_subject(subject.id))) {
+    std::vector<fs::path> own;
+    for (const config::PathPattern& pattern : others)
+      std::ranges::move(subject.paths({pattern}), std::back_inserter(own));
+    own.insert(own.end(), subject.side_files.begin(), subject.side_files.end());
+    for (const ResponseFile& file : subject.files) own.push_back(file.source.file);
+    for (const fs::path& file : own) {
+      for (const fs::path& part : io::files_of(file)) {
         if (seen.insert(part).second) files.push_back(part);
       }
     }

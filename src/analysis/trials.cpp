@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "cleaning.hpp"
 #include "events.hpp"
 #include "gyrus/core/error.hpp"
 #include "responses.hpp"
@@ -22,7 +23,7 @@ void take_runs_from_table(const config::Settings& settings, const io::TextTable&
   }
   const auto is_lone = [](Range run) { return run.size() < 2; };
   if (std::ssize(runs) == Levels(names).count() && std::ranges::none_of(runs, is_lone)) {
-    subject.runs = runs;
+    set_runs(subject, runs, settings.data);
   } else if (settings.standardize || settings.data.tr) {
     refuse(
         "{}: to be cleaned run by run, each run must be two or more neighbouring rows; sort by "
@@ -62,24 +63,31 @@ Indices number_runs(const io::TextTable& table, const design::PatternRecipe& rec
   return runs;
 }
 
-std::vector<Matrix> drifts_of(const config::Settings& settings, const Subject& subject) {
-  constexpr Index most_components = 500;
-  const config::Trials& trials = settings.trials;
-  if (!settings.data.tr || (trials.detrend == 0 && !trials.high_pass)) return {};
-  std::optional<double> cutoff;
-  if (trials.high_pass) cutoff = *trials.high_pass / *settings.data.tr;
-  std::vector<Matrix> drifts;
-  for (const Range run : subject.runs) {
-    const Index count = design::drift_count(run.size(), trials.detrend, cutoff);
-    if (const Index most = std::min(most_components, run.size() / 2); count > most) {
-      refuse(
-          "{}: preprocess.detrend and high_pass (a period, in seconds) take {} components from "
-          "the {} volumes of run {} of subject {}; the limit is {}",
-          settings.file.string(), count, run.size(), drifts.size() + 1, subject.id, most);
+/// A trial whose window holds only censored volumes is left out, with its slices.
+void drop_censored_trials(const Subject& subject, io::TextTable& table,
+                          design::PatternRecipe& recipe) {
+  const Indices& censored = subject.censored();
+  if (censored.empty()) return;
+  std::vector<bool> seen(table.rows());
+  for (Index row = 0; row < table.rows(); ++row)
+    seen[row] = !design::kept_in(recipe.windows[row], censored).empty();
+  if (std::ranges::count(seen, true) == 0)
+    refuse("{}: every trial of subject {} is censored", table.file.string(), subject.id);
+  const auto keep_seen = [&](auto& values) {
+    std::remove_reference_t<decltype(values)> kept;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (seen[i % seen.size()]) kept.push_back(values[i]);
     }
-    drifts.push_back(design::drift_basis(run.size(), trials.detrend, cutoff));
+    values = std::move(kept);
+  };
+  keep_seen(recipe.windows);
+  std::ranges::for_each(table.columns, keep_seen);
+  for (Indices& volumes : recipe.fixation) {
+    std::erase_if(volumes, [&](Index one) { return std::ranges::binary_search(censored, one); });
+    if (!volumes.empty()) continue;
+    refuse("{}: all the fixation of a run of subject {} is censored", table.file.string(),
+           subject.id);
   }
-  return drifts;
 }
 
 }  // namespace
@@ -113,7 +121,7 @@ TrialStudy::TrialStudy(const config::Settings& settings, Index tile_bytes)
       table = read_events(settings, subject, recipe);
     }
     recipe.runs = subject.runs;
-    recipe.drifts = drifts_of(settings, subject);
+    drop_censored_trials(subject, table, recipe);
     recipe.standardize = settings.standardize;
     trials.push_back({table, number_runs(table, recipe)});
   }
@@ -136,6 +144,7 @@ engine::Job TrialStudy::start_job(const config::Settings& settings,
                                   subjects.size(), trials.front().count(),
                                   settings.data.tr && settings.data.samples ? "volumes" : "trials",
                                   first.voxels, runs, runs == 1 ? "run" : "runs"));
+  describe_cleaning(job, subjects);
   return job;
 }
 

@@ -10,6 +10,12 @@ constexpr Index max_alphas = 1'000;
 
 }  // namespace
 
+void require(bool given, std::string_view name, std::initializer_list<Value> dependents) {
+  for (const Value& value : dependents) {
+    if (value && !given) value.fault(fmt::format("needs {}", name));
+  }
+}
+
 std::optional<double> read_positive(const Value& value) {
   const auto number = value.number();
   if (!number || *number > 0) return number;

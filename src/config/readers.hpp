@@ -14,6 +14,8 @@ namespace gyrus::config {
 inline constexpr Index max_runs = 100'000;
 inline constexpr Index max_samples = 1'000'000'000;
 
+/// Records a fault for each of `dependents` that is present without the key `name`.
+void require(bool given, std::string_view name, std::initializer_list<Value> dependents);
 std::optional<double> read_positive(const Value& value);
 std::optional<PathPattern> read_path(const Value& value, const std::filesystem::path& folder);
 /// A required path, or a list with one per run.
@@ -37,7 +39,10 @@ auto read_distinct(const Value& list, Index limit, Read read) {
   return items;
 }
 
-/// data.events, [trials] and the filters of [preprocess], for the analyses of trial patterns.
+/// data.confounds and the filters of [preprocess], once the rest of `data` is read.
+void read_cleaning(const Value& root, const std::filesystem::path& folder, Data& data);
+
+/// data.events, [trials] and preprocess.percent_change, for the analyses of trial patterns.
 void read_trials(const Value& root, Settings& settings);
 
 // These find the seed, [data] but for its subjects, preprocess.standardize and null.draws read.

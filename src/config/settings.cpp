@@ -92,6 +92,7 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
   }
   settings.seed = root["seed"].integer(0).value_or(settings.seed);
   settings.data = read_data(root["data"], settings.file.parent_path());
+  read_cleaning(root, settings.file.parent_path(), settings.data);
   settings.standardize = root["preprocess"]["standardize"].boolean().value_or(settings.standardize);
   settings.draws = root["null"]["draws"].integer(0, max_draws).value_or(settings.draws);
   analyses.at(settings.analysis)(root, settings);

@@ -3,14 +3,7 @@
 namespace gyrus::config {
 namespace {
 
-constexpr Index max_order = 10;
 constexpr Index max_slices = 100;
-
-void require(const Value& needed, const char* name, std::initializer_list<Value> dependents) {
-  for (const Value& value : dependents) {
-    if (value && !needed) value.fault(fmt::format("needs {}", name));
-  }
-}
 
 }  // namespace
 
@@ -27,8 +20,6 @@ void read_trials(const Value& root, Settings& settings) {
   } else {
     (void)data["samples"].required("a table with a row per sample; or else give data.events");
   }
-  trials.detrend = preprocess["detrend"].integer(0, max_order).value_or(0);
-  trials.high_pass = read_positive(preprocess["high_pass"]);
   trials.percent_change = preprocess["percent_change"].boolean().value_or(false);
   trials.delay = table["delay"].number().value_or(trials.delay);
   trials.length = read_positive(table["length"]);
@@ -36,8 +27,8 @@ void read_trials(const Value& root, Settings& settings) {
       read_distinct(table["slices"], max_slices, [](const Value& item) { return item.number(); });
   trials.fixation = table["fixation"].label();
 
-  require(data["tr"], "data.tr", {events, preprocess["detrend"], preprocess["high_pass"]});
-  require(events, "data.events", {table, preprocess["percent_change"]});
+  require(settings.data.tr.has_value(), "data.tr", {events});
+  require(!trials.events.empty(), "data.events", {table, preprocess["percent_change"]});
   if (trials.percent_change) {
     if (preprocess["standardize"] && settings.standardize)
       preprocess["standardize"].fault("would undo preprocess.percent_change; choose one");

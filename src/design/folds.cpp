@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gyrus/design/responses.hpp"
+
 namespace gyrus::design {
 namespace {
 
@@ -37,9 +39,9 @@ std::vector<Split> make_splits(const Indices& samples, const std::vector<Range>&
 }
 
 std::vector<NestedSplit> make_nested_splits(const std::vector<Range>& runs, const SplitRule& outer,
-                                            const SplitRule& inner) {
+                                            const SplitRule& inner, const Indices& censored) {
   std::vector<NestedSplit> nested;
-  for (const Split& split : make_splits(indices_in({0, runs.back().end}), runs, outer)) {
+  for (const Split& split : make_splits(kept_in({0, runs.back().end}, censored), runs, outer)) {
     nested.push_back({split, make_splits(split.fit, runs, inner)});
   }
   return nested;

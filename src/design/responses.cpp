@@ -4,8 +4,14 @@
 
 namespace gyrus::design {
 
+Indices kept_in(Range samples, const Indices& censored) {
+  Indices kept = indices_in(samples);
+  std::erase_if(kept, [&](Index sample) { return std::ranges::binary_search(censored, sample); });
+  return kept;
+}
+
 Array clean_responses(const RawResponses& raw, const std::vector<Range>& runs, bool standardize,
-                      Eigen::Ref<Tile> clean) {
+                      Eigen::Ref<Tile> clean, const Indices& censored) {
   using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
   constexpr double missing = std::numeric_limits<double>::quiet_NaN();
   Row offset = Row::Zero(raw.cols());
@@ -15,7 +21,7 @@ Array clean_responses(const RawResponses& raw, const std::vector<Range>& runs, b
     mean /= static_cast<double>(run.size());
     Row variance = Row::Zero(raw.cols());
     for (Index row = run.begin; row < run.end; ++row) variance += (raw.row(row) - mean).square();
-    const Row deviation = (variance / static_cast<double>(run.size())).sqrt();
+    const Row deviation = (variance / static_cast<double>(kept_in(run, censored).size())).sqrt();
 
     // NaN and infinity fail this comparison too.
     offset = (deviation > 1e-12 * mean.abs()).select(standardize ? offset : mean, missing);

@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "gyrus/design/cleaning.hpp"
 #include "gyrus/design/stability.hpp"
 #include "support/numerics.hpp"
 
@@ -28,8 +29,10 @@ TEST(Patterns, VoxelsWithNoVarianceOrNoBaselineCannotBeAnalysed) {
   raw.col(1).setConstant(0.3);
   raw.col(2) -= 100;
   raw(7, 3) = NAN;
-  const design::PatternRecipe recipe{
-      {{0, 40}}, {design::drift_basis(40, 1, 30)}, {{0, 1, 2}}, false, {{0, 3}, {10, 14}}};
+  const design::PatternRecipe recipe{{{0, 40}}, {{0, 1, 2}}, false, {{0, 3}, {10, 14}}};
+  design::Cleaner cleaner;
+  cleaner.add_run(design::drift_basis(40, 1, 30), {});
+  cleaner.apply(raw);
   Tile patterns(2, 4);
   const Array offsets = design::make_patterns(raw, recipe, patterns);
   EXPECT_NEAR(patterns(0, 0) + offsets[0], 0, 1e-6);

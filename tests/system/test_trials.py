@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from decoding_oracle import decode, design, write_decoding, write_table
-from harness import gyrus, run, write_study
+from harness import gyrus, run
 
 TR, VOLUMES, RUNS, CLASSES = 1.5, 200, 4, 20
 ALL = "subjects/1/decoding/all/"
@@ -118,10 +118,3 @@ def test_the_run_column_cuts_one_file_for_z_scoring(tmp_path, rng):
 def test_faults_are_named(tmp_path, session, config, message):
     study = write_session(tmp_path, *session, **config)
     assert message in gyrus("plan", study, ranks=1, status=2).stderr
-
-
-@pytest.mark.parametrize("key", ["detrend", "high_pass"])
-def test_encoding_refuses_filters_that_its_null_does_not_allow_for(tmp_path, rng, key):
-    y, x = rng.standard_normal((2, 200, 3))
-    config = write_study(tmp_path, y, {"a": x}, data={"tr": 2}, preprocess={key: 2})
-    assert f"preprocess.{key}" in gyrus("plan", config, ranks=1, status=2).stderr

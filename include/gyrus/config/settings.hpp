@@ -10,7 +10,7 @@
 
 #include "gyrus/core/range.hpp"
 
-// What a config says, checked as far as is possible without opening another file.
+// What a config says, checked as far as is possible without opening a data file.
 // docs/config.md describes each key.
 namespace gyrus::config {
 
@@ -22,6 +22,11 @@ struct PathPattern {
   [[nodiscard]] std::filesystem::path for_subject(const std::string& subject) const;
 };
 
+// Each in a header of its own.
+struct BandRecipe;
+struct Bids;
+struct Cleaning;
+
 struct Data {
   std::vector<std::string> subjects;
   std::vector<PathPattern> responses;  ///< one file, or one per run
@@ -31,14 +36,14 @@ struct Data {
   Indices runs;                     ///< lengths; empty: a file is a run
   std::optional<double> tr;
   std::optional<PathPattern> samples;
-  std::string item;  ///< the column of `samples` that names the stimulus
+  std::string item;                          ///< the column of `samples` that names the stimulus
+  std::shared_ptr<const Bids> bids;          ///< where a BIDS folder stands for `responses`
+  std::shared_ptr<const Cleaning> cleaning;  ///< null if nothing is to be cleaned
 };
 
 /// How time series become one pattern per trial. Times are in seconds.
 struct Trials {
   std::vector<PathPattern> events;  ///< one file, or one per run; none with data.samples
-  Index detrend = 0;                ///< a polynomial order
-  std::optional<double> high_pass;  ///< the shortest period removed
   bool percent_change = false;
   double delay = 4;                     ///< from an onset to the start of its window
   std::optional<double> length;         ///< of the window; empty: the event's duration
@@ -52,6 +57,7 @@ struct Band {
   std::string dataset;
   std::vector<std::string> columns;  ///< empty: all
   Indices delays{0};
+  std::shared_ptr<const BandRecipe> recipe;  ///< null: the files are used as they are
 };
 
 /// Contiguous folds, or one per run where `count` is empty.
@@ -89,7 +95,6 @@ struct Output {
 };
 
 // Each in a header of its own.
-struct Cleaning;
 struct Composition;
 struct Decoding;
 struct Groups;
@@ -125,7 +130,6 @@ struct Settings {
   Output output;
   Trials trials;
   // Null where the analysis or the config has none.
-  std::shared_ptr<const Cleaning> cleaning;
   std::shared_ptr<const Composition> composition;
   std::shared_ptr<const Decoding> decoding;
   std::shared_ptr<const Groups> groups;

@@ -27,7 +27,8 @@ struct NestedSplit {
   std::vector<Split> inner;  ///< of outer.fit
 };
 
+/// The ascending `censored` samples are in no fold.
 std::vector<NestedSplit> make_nested_splits(const std::vector<Range>& runs, const SplitRule& outer,
-                                            const SplitRule& inner);
+                                            const SplitRule& inner, const Indices& censored = {});
 
 }  // namespace gyrus::design
