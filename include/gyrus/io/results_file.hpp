@@ -32,11 +32,27 @@ struct TextDataset {
   bool scalar = false;  ///< one string instead of a list
 };
 
+struct Space;
+
+/// Some values, one per voxel, that summaries can be made of.
+struct MapEntry {
+  /// Compared maps go into the tests between subjects, and their mean may be tested against zero.
+  enum class Use { written, tested, compared, compared_with_zero };
+
+  std::string subject;  ///< or "group"
+  std::string map;
+  std::string measure;
+  Index voxels = 0;
+  std::shared_ptr<const Space> space;
+  Use use = Use::written;
+};
+
 /// The same on every rank.
 struct Layout {
   std::vector<Dataset> datasets;
   std::vector<TextDataset> texts;
   std::map<std::string, std::variant<std::int64_t, std::string>> attributes;  ///< of the root
+  std::vector<MapEntry> maps;
 };
 
 /// An HDF5 file whose structure is fixed up front, so that ranks fill their parts independently.
