@@ -134,11 +134,11 @@ void time_null(Device& device, Index voxels, Index draws) {
           lacked.empty() ? indices_in({0, problem.features.values.cols()}) : lacked, sampling);
       stats::ScoreStatistic statistic(
           device, contrast.for_subject(noise(samples.size(), 200, 0).cast<double>()),
-          sampling.blocks);
+          sampling.blocks, signs);
       for (Index i = 0; i < tiles.count(); ++i) {
         statistic.load(tiles.get(i));
         tiles.get(i + 1);
-        stats::tally_draws(device, statistic, signs, {0, draws}, tiles.get(i).columns);
+        stats::tally_draws(device, statistic, {0, draws}, tiles.get(i).columns);
       }
     }
   });

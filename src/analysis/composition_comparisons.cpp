@@ -32,7 +32,9 @@ struct Comparison {
 struct Family {
   SharedStudy study;
   std::vector<Comparison> comparisons;
-  mapping::Null null;
+  std::string name;
+  std::vector<stats::SignFlips> flips;  ///< per cohort
+  SharedTests tests;
 
   /// For the subjects, tiles and blocks, which all models share.
   [[nodiscard]] const mapping::Study& any_fits() const { return *comparisons.front().better.fits; }
@@ -85,11 +87,6 @@ Tile level_terms(const Study& study, const Comparison& comparison, Records& reco
   return terms.array().isFinite().select(terms, 0);
 }
 
-struct Outcome {
-  double mean_r2;
-  Passing passing;
-};
-
 void write(const Family& family, Records& records, const engine::Output& output,
            const Address& at) {
   const auto& [path, better, worse] = family.comparisons[at.part];
@@ -103,17 +100,9 @@ void write(const Family& family, Records& records, const engine::Output& output,
   const Eigen::ArrayXf gap = r2_of(better) - r2_of(worse);
   const MapPlace place(fits.shape_of(at.subject), at.subject == fits.group(), path);
   place.write(output, "r2", gap);
-  Outcome outcome{mean_of_numbers(gap)};
-  if (fits.is_tested(at.subject)) {
-    const stats::Tally tally = read_tally(fits, records, family.null, at.subject, at.part);
-    // On noise, held-out errors differ by how much each side overfits. So the better side's map
-    // must also pass its own test, which is valid there.
-    const stats::PValues p = stats::both_hold(read_verdict(fits, records, at.subject, better.map).p,
-                                              stats::p_values(tally));
-    place.write_test(output, tally, p, "r2", gap);
-    outcome.passing = Passing(p);
-  }
-  records.put(family.null.name + " outcome", at, std::array{outcome});
+  if (fits.is_tested(at.subject))
+    family.tests->write(records, output, {at.subject, at.part}, "r2", gap);
+  records.put(family.name + " mean", at, std::array{mean_of_numbers(gap)});
 }
 
 engine::Summary summarise(const Family& family, Records& records) {
@@ -121,42 +110,57 @@ engine::Summary summarise(const Family& family, Records& records) {
   engine::Summary summary;
   for (const Index subject : fits.mapped_subjects()) {
     for (Index part = 0; part < std::ssize(family.comparisons); ++part) {
-      const Outcome outcome =
-          records.get<Outcome>(family.null.name + " outcome", {.subject = subject, .part = part})
-              .front();
-      const std::string& path = family.comparisons[part].path;
-      summary.figures.push_back({fits.id_of(subject), path, "mean_r2", outcome.mean_r2});
-      if (!fits.is_tested(subject)) continue;
-      summary.figures.push_back({fits.id_of(subject), path, "significant_voxels",
-                                 outcome.passing.voxels, outcome.passing.least_p});
+      const double mean =
+          records.get<double>(family.name + " mean", {.subject = subject, .part = part}).front();
+      summary.figures.push_back(
+          {fits.id_of(subject), family.comparisons[part].path, "mean_r2", mean});
+      if (fits.is_tested(subject)) family.tests->summarise(summary, records, {subject, part});
     }
   }
   return summary;
 }
 
+SharedTests tests_of(const Family& family, decltype(&model_terms) terms) {
+  const mapping::SharedStudy& fits = family.comparisons.front().better.fits;
+  Null null = mapping::sum_null(
+      fits, family.name, family.flips, [terms, family](Records& records, TestKey key, Range tile) {
+        return terms(*family.study, family.comparisons[key.part], records, key.subject, tile);
+      });
+  std::map<mapping::SharedStudy, mapping::Tests> of_maps;
+  for (std::size_t cohort = 0; cohort < fits->cohorts.size(); ++cohort) {
+    for (Index part = 0; part < std::ssize(family.comparisons); ++part) {
+      const auto& [path, better, worse] = family.comparisons[part];
+      const SharedTests& own = of_maps.try_emplace(better.fits, better.fits).first->second.maps;
+      for (const Index subject : tested_subjects(*fits, fits->cohorts[cohort])) {
+        MapTest& test = null.tests.emplace_back(
+            mapping::sum_test(*fits, {subject, part}, path, family.flips[cohort].count()));
+        // On noise, held-out errors differ by how much each side overfits. So the better side's map
+        // must also pass its own test, which is valid there.
+        test.presupposes = {own, {subject, better.map}};
+      }
+    }
+  }
+  return std::make_shared<const MapTests>(fits->settings, std::move(null));
+}
+
 void add_family(engine::Job& job, Family family, decltype(&model_terms) terms) {
   if (family.comparisons.empty()) return;
-  std::ranges::fill(family.null.tests, indices_in({0, std::ssize(family.comparisons)}));
-  family.null.terms = [terms, study = family.study, comparisons = family.comparisons](
-                          Records& records, Index subject, Index test, Range tile) {
-    return terms(*study, comparisons[test], records, subject, tile);
-  };
-  job.stages.push_back(null_stage(family.comparisons.front().better.fits, family.null));
+  family.tests = tests_of(family, terms);
+  family.tests->add_stages(job);
 
   const mapping::Study& fits = family.any_fits();
   engine::Publication publication;
   for (const Index subject : fits.mapped_subjects()) {
     const MapCost each(fits.shape_of(subject));
-    const Index draws = family.null.flips[fits.cohort_number(subject)].count();
-    publication.bytes =
-        std::max(publication.bytes, 2 * each.bytes + 32 * static_cast<double>(draws));
+    publication.bytes = std::max(publication.bytes, 2 * each.bytes);
     for (Index part = 0; part < std::ssize(family.comparisons); ++part) {
       const MapPlace place(fits.shape_of(subject), subject == fits.group(),
                            family.comparisons[part].path);
       place.declare(publication.layout, "r2");
-      if (fits.is_tested(subject)) place.declare_test(publication.layout, draws);
+      const double of_test =
+          fits.is_tested(subject) ? family.tests->declare(publication, {subject, part}) : 0;
       publication.units.push_back(
-          {.address = {.subject = subject, .part = part}, .cost = 6 * each.cost});
+          {.address = {.subject = subject, .part = part}, .cost = each.cost + of_test});
     }
   }
   publication.start = [family](Records& records, const engine::Output& output) {
@@ -182,7 +186,7 @@ std::map<std::string, Side> rivalries(const Study& study, const MappedModels& ma
 }
 
 Family model_pairs(const SharedStudy& study, const MappedModels& mapped) {
-  Family family{study, {}, null_of(*mapped.front(), "pair null")};
+  Family family{study, {}, "pair null", flips_of(*mapped.front())};
   for (const auto& [path, side] : rivalries(*study, mapped)) {
     for (Index level = -1; level < std::ssize(study->levels); ++level) {
       family.comparisons.push_back(
@@ -195,12 +199,11 @@ Family model_pairs(const SharedStudy& study, const MappedModels& mapped) {
 }
 
 Family level_pairs(const SharedStudy& study, const MappedModels& mapped) {
-  Family family{study, {}, null_of(*mapped.front(), "level null")};
-  for (std::size_t cohort = 0; cohort < study->cohorts.size(); ++cohort) {
-    const PhraseSet& set = study->cohorts[cohort].set;
-    family.null.flips[cohort] = {
-        set.relabelling(indices_in({0, set.fitted_items()}), study->settings.seed),
-        study->settings.draws};
+  Family family{study, {}, "level null"};
+  for (const Cohort& cohort : study->cohorts) {
+    family.flips.emplace_back(
+        cohort.set.relabelling(indices_in({0, cohort.set.fitted_items()}), study->settings.seed),
+        study->settings.draws);
   }
   std::map<std::string, Side> sides = rivalries(*study, mapped);
   for (const mapping::SharedStudy& fits : mapped) {

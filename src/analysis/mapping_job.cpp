@@ -130,8 +130,9 @@ void add_studies(engine::Job& job, const std::vector<SharedStudy>& studies) {
   for (const SharedStudy& study : studies) {
     std::ranges::move(fit_stages(study), std::back_inserter(job.stages));
     job.stages.push_back(score_stage(study));
-    job.stages.push_back(null_stage(study, flip_null(*study)));
-    job.stages.push_back(null_stage(study, gain_null(*study)));
+    const Tests tests(study);
+    tests.maps->add_stages(job);
+    tests.gain->add_stages(job);
     job.identity.partition += partition_of(*study);
     for (const Cohort& cohort : study->cohorts) job.bytes += cohort.feature_bytes();
     most_bytes = std::max(most_bytes, device_bytes(*study));

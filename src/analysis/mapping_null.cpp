@@ -11,205 +11,182 @@
 namespace gyrus::analysis::mapping {
 namespace {
 
-using engine::Address;
 using engine::Latest;
 using engine::Records;
-using engine::Unit;
+using SharedStatistic = std::shared_ptr<stats::Statistic>;
 
-/// Ranges double in length: few units for many draws, and the same ones when draws are added.
-std::vector<Range> draw_ranges(Index draws) {
-  constexpr Index shortest = 256;
-  constexpr Index longest = 65536;
-  std::vector<Range> ranges;
-  for (Index begin = 0; begin < draws; begin = ranges.back().end) {
-    ranges.push_back({begin, std::min(draws, begin + std::clamp(begin, shortest, longest))});
-  }
-  return ranges;
-}
-
-class NullWorker {
+/// The draws of the cohort that was last asked for.
+class CohortSigns {
  public:
-  NullWorker(const Study& study, Records& records, const Null& null)
-      : study_(study), records_(records), null_(null), tiles_(*study.device, records) {}
+  CohortSigns(SharedStudy study, std::vector<stats::SignFlips> flips)
+      : study_(std::move(study)), flips_(std::move(flips)) {}
 
-  void operator()(const Unit& unit) {
-    const Address& at = unit.address;
-    const Cohort& cohort = study_.cohort_of(at.subject);
-    compute::Device& device = *study_.device;
-    stats::SignOperators& signs = signs_(&cohort, [&] {
-      return stats::SignOperators(device, null_.flips[study_.cohort_number(at.subject)],
-                                  cohort.sampling.blocks);
+  stats::SignOperators& operator()(Index subject) {
+    const Index cohort = study_->cohort_number(subject);
+    return signs_(cohort, [&] {
+      return stats::SignOperators(*study_->device, flips_[cohort],
+                                  study_->cohorts[cohort].sampling.blocks);
     });
-    const stats::Tally tally =
-        stats::tally_draws(device, statistic(cohort, at), signs, at.draws, at.voxels.size());
-    Eigen::ArrayXf packed(2 * at.voxels.size() + at.draws.size());
-    packed << tally.observed, tally.reached, tally.maxima;
-    records_.put(null_.name, at, packed);
   }
 
  private:
-  stats::Statistic& statistic(const Cohort& cohort, const Address& at) {
-    compute::Device& device = *study_.device;
-    const Address tile{.subject = at.subject, .part = at.part, .voxels = at.voxels};
-    if (null_.terms) {
-      return sums_(tile, [&] {
-        return stats::SumStatistic(device, null_.terms(records_, at.subject, at.part, at.voxels));
-      });
-    }
-    stats::ScoreStatistic& scores = scores_({at.subject, at.part}, [&] {
-      const stats::Contrast& contrast = contrast_({&cohort, at.part}, [&] {
-        return stats::Contrast(cohort.problem.features, cohort.tests[at.part].columns,
+  SharedStudy study_;
+  std::vector<stats::SignFlips> flips_;
+  Latest<Index, stats::SignOperators> signs_;
+};
+
+class ScoreSource {
+ public:
+  ScoreSource(const SharedStudy& study, Records& records)
+      : study_(*study),
+        records_(records),
+        tiles_(*study->device, records),
+        signs_(study, flips_of(*study)) {}
+
+  SharedStatistic operator()(const MapTest& test, Range tile) {
+    const Index subject = test.key.subject;
+    const Cohort& cohort = study_.cohort_of(subject);
+    const auto& scores = scores_(test.key, [&] {
+      const stats::Contrast& contrast = contrast_({&cohort, test.key.part}, [&] {
+        return stats::Contrast(cohort.problem.features, cohort.tests[test.key.part].columns,
                                cohort.sampling);
       });
-      const Matrix probes = cohort.sampling.tr
-                                ? read_probes(records_, at.subject, study_.shape_of(at.subject))
-                                : Matrix();
-      return stats::ScoreStatistic(device, contrast.for_subject(probes), cohort.sampling.blocks);
+      const Matrix probes =
+          cohort.sampling.tr ? read_probes(records_, subject, *test.shape) : Matrix();
+      return std::make_shared<stats::ScoreStatistic>(*study_.device, contrast.for_subject(probes),
+                                                     cohort.sampling.blocks, signs_(subject));
     });
-    if (std::exchange(loaded_, tile) != tile) {
-      scores.load(tiles_.get(at.subject, at.voxels).slice(cohort.samples()));
-      tiles_.fetch_after(at.subject, at.voxels, study_.shape_of(at.subject));
-    }
+    scores->load(tiles_.get(subject, tile).slice(cohort.samples()));
+    tiles_.fetch_after(subject, tile, *test.shape);
     return scores;
   }
 
+ private:
   const Study& study_;
   Records& records_;
-  const Null& null_;
   TileCache tiles_;
-  Latest<const Cohort*, stats::SignOperators> signs_;
+  CohortSigns signs_;
   Latest<std::pair<const Cohort*, Index>, stats::Contrast> contrast_;
-  Latest<std::pair<Index, Index>, stats::ScoreStatistic> scores_;
-  Latest<Address, stats::SumStatistic> sums_;
-  Address loaded_;
+  Latest<TestKey, std::shared_ptr<stats::ScoreStatistic>> scores_;
 };
 
-/// In the units of Unit::cost.
-struct NullCost {
-  NullCost(const Cohort& cohort, const Null& null, Index map, const Subject& shape) {
-    const Index count = null.terms ? std::max(cohort.items, cohort.sampling.blocks.count())
-                                   : cohort.sampling.blocks.count();
-    const auto blocks = static_cast<double>(count);
-    const auto voxels = static_cast<double>(shape.tiles.front().size() + compute::voxel_multiple);
-    per_draw = blocks + 15;
-    bytes = 16 * blocks * voxels;
-    if (null.terms) return;
-    const Test& test = cohort.tests[map];
-    const auto samples = static_cast<double>(shape.samples());
-    const auto width = static_cast<double>(test.width);
-    const auto others = static_cast<double>(test.others_rank);
-    per_draw = static_cast<double>(stats::ScoreStatistic::draw_cost(count, test.width)) + 15;
-    per_voxel = samples * (100 + 2 * others + 2.2 * width) + 3 * per_draw * std::min(width, blocks);
-    setup = 1e8 + samples * (1e6 + 30 * (others * (others + 200) + width * (width + others))) +
-            22 * width * width * width + 2e4 * others * others;
-    bytes = tile_bytes(shape) + 4 * per_draw * (voxels + 1000) + 5 * cohort.feature_bytes() +
-            8 * samples * (1200 + 6 * others + 8 * width) + 4 * 192 * blocks * width;
-  }
+double tile_width(const Subject& shape) {
+  return static_cast<double>(shape.tiles.front().size() + compute::voxel_multiple);
+}
 
-  double setup = 0;
-  double per_voxel = 0;
-  double per_draw = 0;
-  double bytes = 0;
-};
+NullCost score_cost(const Cohort& cohort, const Test& test, const Subject& shape) {
+  const Index count = cohort.sampling.blocks.count();
+  const auto blocks = static_cast<double>(count);
+  const auto samples = static_cast<double>(shape.samples());
+  const auto width = static_cast<double>(test.width);
+  const auto others = static_cast<double>(test.others_rank);
+  const double per_draw =
+      static_cast<double>(stats::ScoreStatistic::draw_cost(count, test.width)) + 15;
+  return {.setup = 1e8 +
+                   samples * (1e6 + 30 * (others * (others + 200) + width * (width + others))) +
+                   22 * width * width * width + 2e4 * others * others,
+          .per_voxel =
+              samples * (100 + 2 * others + 2.2 * width) + 3 * per_draw * std::min(width, blocks),
+          .per_draw = per_draw,
+          .bytes = tile_bytes(shape) + 4 * per_draw * (tile_width(shape) + 1000) +
+                   5 * cohort.feature_bytes() + 8 * samples * (1200 + 6 * others + 8 * width) +
+                   4 * 192 * blocks * width};
+}
 
-Null null_of_maps(const Study& study, const std::string& name, bool (Test::*applies)() const) {
-  Null null = null_of(study, study.tagged(name));
-  for (std::size_t cohort = 0; cohort < study.cohorts.size(); ++cohort) {
-    const std::vector<Test>& tests = study.cohorts[cohort].tests;
-    for (Index map = 0; map < std::ssize(tests); ++map) {
-      if ((tests[map].*applies)()) null.tests[cohort].push_back(map);
+/// Its units run once the tile's fits are done.
+MapTest test_of(const Study& study, TestKey key, const std::string& map, Index draws) {
+  return {.key = key,
+          .shape = &study.shape_of(key.subject),
+          .is_group = key.subject == study.group(),
+          .map = map,
+          .draws = draws,
+          .strands = [&study, key](Range tile) {
+            return study.strands_after_search(key.subject, tile);
+          }};
+}
+
+MapTest score_test(const Study& study, TestKey key) {
+  const Cohort& cohort = study.cohort_of(key.subject);
+  MapTest test = test_of(study, key, study.outline.maps[key.part], cohort.flips.count());
+  test.possible = cohort.tests[key.part].possible();
+  test.cost = score_cost(cohort, cohort.tests[key.part], *test.shape);
+  if (!test.is_group)
+    test.strands = [shape = test.shape](Range tile) { return shape->strand_of(tile); };
+  return test;
+}
+
+/// Those of one map and cohort are neighbours, as they share its contrast.
+std::vector<TestKey> keys_of(const Study& study) {
+  std::vector<TestKey> keys;
+  for (const Cohort& cohort : study.cohorts) {
+    for (Index map = 0; map < std::ssize(cohort.tests); ++map) {
+      for (const Index subject : tested_subjects(study, cohort)) keys.push_back({subject, map});
     }
   }
-  return null;
+  return keys;
+}
+
+SharedTests gain_tests(const SharedStudy& study) {
+  Null null = sum_null(study, study->tagged("gain null"), flips_of(*study),
+                       [study](Records& records, TestKey key, Range tile) -> Tile {
+                         return read_gains(*study, records, key.subject, key.part, tile)
+                             .bottomRows(study->cohort_of(key.subject).sampling.blocks.count());
+                       });
+  for (const TestKey key : keys_of(*study)) {
+    const Cohort& cohort = study->cohort_of(key.subject);
+    if (!cohort.tests[key.part].tests_gain()) continue;
+    null.tests.push_back(
+        sum_test(*study, key, study->outline.maps[key.part], cohort.flips.count()));
+  }
+  return std::make_shared<const MapTests>(study->settings, std::move(null));
 }
 
 }  // namespace
 
-Null null_of(const Study& study, const std::string& name) {
-  Null null{name, std::vector<Indices>(study.cohorts.size())};
-  for (const Cohort& cohort : study.cohorts) null.flips.push_back(cohort.flips);
-  return null;
+std::vector<stats::SignFlips> flips_of(const Study& study) {
+  std::vector<stats::SignFlips> flips;
+  flips.reserve(study.cohorts.size());
+  for (const Cohort& cohort : study.cohorts) flips.push_back(cohort.flips);
+  return flips;
 }
 
-Null flip_null(const Study& study) {
-  return null_of_maps(study, "null", &Test::possible);
+Null sum_null(const SharedStudy& study, const std::string& name,
+              std::vector<stats::SignFlips> flips, Terms terms) {
+  return {.name = name,
+          .device = study->device,
+          .start = [study, flips = std::move(flips), terms = std::move(terms)](Records& records) {
+            return [&records, study, terms, signs = CohortSigns(study, flips)](
+                       const MapTest& test, Range tile) mutable -> SharedStatistic {
+              return std::make_shared<stats::SumStatistic>(
+                  *study->device, terms(records, test.key, tile), signs(test.key.subject));
+            };
+          }};
 }
 
-Null gain_null(const Study& study) {
-  Null null = null_of_maps(study, "gain null", &Test::tests_gain);
-  null.terms = [&study](Records& records, Index subject, Index map, Range tile) -> Tile {
-    return read_gains(study, records, subject, map, tile)
-        .bottomRows(study.cohort_of(subject).sampling.blocks.count());
-  };
-  return null;
+MapTest sum_test(const Study& study, TestKey key, const std::string& map, Index draws) {
+  const Cohort& cohort = study.cohort_of(key.subject);
+  const auto terms = static_cast<double>(std::max(cohort.items, cohort.sampling.blocks.count()));
+  MapTest test = test_of(study, key, map, draws);
+  test.cost = {.per_draw = terms + 15, .bytes = 16 * terms * tile_width(*test.shape)};
+  return test;
 }
 
-engine::Stage null_stage(const SharedStudy& study, const Null& null) {
-  engine::Stage stage{.name = null.name, .start = [study, null](Records& records) {
-                        return NullWorker(*study, records, null);
-                      }};
-  stage.uses_device = true;
-  Index setup = 0;
-  for (std::size_t number = 0; number < study->cohorts.size(); ++number) {
-    const Cohort& cohort = study->cohorts[number];
-    Indices subjects = cohort.subjects;
-    if (study->tests_group()) subjects.push_back(study->group());
-    for (const Index test : null.tests[number]) {
-      for (const Index subject : subjects) {
-        const Subject& shape = study->shape_of(subject);
-        const NullCost cost(cohort, null, test, shape);
-        stage.bytes = std::max(stage.bytes, cost.bytes);
-        ++setup;
-        for (const Range tile : shape.tiles) {
-          const bool after_search = null.terms || subject == study->group();
-          for (const Range draws : draw_ranges(null.flips[number].count())) {
-            const double per_voxel = cost.per_draw * static_cast<double>(draws.size()) +
-                                     (draws.begin == 0 ? cost.per_voxel : 0);
-            stage.units.push_back({{subject, -1, test, tile, draws},
-                                   per_voxel * static_cast<double>(tile.size()),
-                                   setup,
-                                   cost.setup,
-                                   after_search ? study->strands_after_search(subject, tile)
-                                                : shape.strand_of(tile)});
-          }
-        }
-      }
-    }
+Indices tested_subjects(const Study& study, const Cohort& cohort) {
+  Indices subjects = study.settings.draws > 0 ? cohort.subjects : Indices();
+  if (study.tests_group()) subjects.push_back(study.group());
+  return subjects;
+}
+
+Tests::Tests(const SharedStudy& study) : gain(gain_tests(study)) {
+  Null null{.name = study->tagged("null"),
+            .device = study->device,
+            .start = [study](Records& records) { return ScoreSource(study, records); },
+            .light_inputs = {"unpack", "clean", "average"}};
+  for (const TestKey key : keys_of(*study)) {
+    MapTest& test = null.tests.emplace_back(score_test(*study, key));
+    if (gain->has(key)) test.confirmed_by = {gain, key, "gain_"};
   }
-  return stage;
-}
-
-stats::Tally read_tally(const Study& study, Records& records, const Null& null, Index subject,
-                        Index test) {
-  const Subject& shape = study.shape_of(subject);
-  const Index cohort = study.cohort_number(subject);
-  const Index count = null.flips[cohort].count();
-  if (!std::ranges::binary_search(null.tests[cohort], test)) {
-    const auto missing = [](Index size) { return Eigen::ArrayXf::Constant(size, NAN); };
-    return {missing(shape.voxels), missing(shape.voxels), missing(count)};
-  }
-  stats::Tally tally{Eigen::ArrayXf(shape.voxels), Eigen::ArrayXf::Zero(shape.voxels),
-                     Eigen::ArrayXf::Constant(count, -INFINITY)};
-  for (const Range tile : shape.tiles) {
-    for (const Range draws : draw_ranges(count)) {
-      Eigen::ArrayXf packed(2 * tile.size() + draws.size());
-      records.read(null.name, {subject, -1, test, tile, draws}, packed);
-      tally.observed.segment(tile.begin, tile.size()) = packed.head(tile.size());
-      tally.reached.segment(tile.begin, tile.size()) += packed.segment(tile.size(), tile.size());
-      auto maxima = tally.maxima.segment(draws.begin, draws.size());
-      maxima = maxima.max(packed.tail(draws.size()));
-    }
-  }
-  return tally;
-}
-
-Verdict read_verdict(const Study& study, Records& records, Index subject, Index map) {
-  Verdict verdict{read_tally(study, records, flip_null(study), subject, map)};
-  verdict.p = stats::p_values(verdict.flip);
-  if (!study.cohort_of(subject).tests[map].tests_gain()) return verdict;
-  verdict.gain = read_tally(study, records, gain_null(study), subject, map);
-  verdict.p = stats::both_hold(verdict.p, stats::p_values(*verdict.gain));
-  return verdict;
+  maps = std::make_shared<const MapTests>(study->settings, std::move(null));
 }
 
 }  // namespace gyrus::analysis::mapping

@@ -1,41 +1,32 @@
 #pragma once
 
-#include "gyrus/stats/p_values.hpp"
+#include "map_tests.hpp"
 #include "mapping_study.hpp"
 
 namespace gyrus::analysis::mapping {
 
-/// Some tests of the same kind.
-struct Null {
-  std::string name;                     ///< of its stage and records
-  std::vector<Indices> tests;           ///< per cohort, ascending
-  std::vector<stats::SignFlips> flips;  ///< per cohort
-  /// A test's terms x voxels, whose sum is its statistic. If this is empty, a test is a map, and
-  /// has the score statistic.
-  std::function<Tile(engine::Records&, Index subject, Index test, Range tile)> terms;
+/// A test's terms x voxels, whose sum is its statistic.
+using Terms = std::function<Tile(engine::Records&, TestKey, Range tile)>;
+
+/// Per cohort, the study's own.
+std::vector<stats::SignFlips> flips_of(const Study& study);
+
+/// A null with no tests yet, whose draws flip terms that come from the fits. `flips` are per
+/// cohort.
+Null sum_null(const SharedStudy& study, const std::string& name,
+              std::vector<stats::SignFlips> flips, Terms terms);
+/// One of its tests.
+MapTest sum_test(const Study& study, TestKey key, const std::string& map, Index draws);
+
+/// The subjects of a cohort that get tests, and the group if it does.
+Indices tested_subjects(const Study& study, const Cohort& cohort);
+
+/// A study's maps, keyed by subject and map.
+struct Tests {
+  explicit Tests(const SharedStudy& study);
+
+  SharedTests gain;  ///< of the blocks' gains in held-out error, where the other bands are wide
+  SharedTests maps;  ///< of each map's score statistic, confirmed by any test of its gain
 };
-
-/// With the study's own sign flips, and no tests yet.
-Null null_of(const Study& study, const std::string& name);
-
-/// Of each map's score statistic. `study` must outlive these.
-Null flip_null(const Study& study);
-/// Of the blocks' gains in held-out error, where the other bands are wide.
-Null gain_null(const Study& study);
-
-engine::Stage null_stage(const SharedStudy& study, const Null& null);
-
-/// Over all of a subject's voxels and draws. All NaN for a test that the null lacks.
-stats::Tally read_tally(const Study& study, engine::Records& records, const Null& null,
-                        Index subject, Index test);
-
-/// A map's tests, and the p-values that they give together.
-struct Verdict {
-  stats::Tally flip;
-  std::optional<stats::Tally> gain;
-  stats::PValues p;
-};
-
-Verdict read_verdict(const Study& study, engine::Records& records, Index subject, Index map);
 
 }  // namespace gyrus::analysis::mapping

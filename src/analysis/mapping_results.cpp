@@ -20,7 +20,6 @@ struct MapFigures {
   double mean_r2 = NAN;
   double largest_r2 = NAN;
   double mean_r = NAN;
-  Passing passing;
   Index excluded = 0;
 };
 
@@ -36,19 +35,8 @@ std::vector<std::string> share_names(const Study& study) {
   return names;
 }
 
-stats::PValues write_test(const Study& study, Records& records, const Output& output,
-                          const Address& at, const Eigen::ArrayXf& r2) {
-  const MapPlace place = place_of(study, at.subject, at.part);
-  const Verdict verdict = read_verdict(study, records, at.subject, at.part);
-  if (const auto& gain = verdict.gain) {
-    place.write(output, "gain_statistic", gain->observed);
-    write_region(output, place.path("gain_null_max"), {{0, gain->maxima.size()}}, gain->maxima);
-  }
-  place.write_test(output, verdict.flip, verdict.p, "r2", r2);
-  return verdict.p;
-}
-
-void write_map(const Study& study, Records& records, const Output& output, const Address& at) {
+void write_map(const Study& study, const MapTests& tests, Records& records, const Output& output,
+               const Address& at) {
   const MapPlace place = place_of(study, at.subject, at.part);
   const auto write_scores = [&](const std::string& measure, Index row) {
     Eigen::ArrayXf values = read_scores(study, records, at.subject, row);
@@ -65,9 +53,7 @@ void write_map(const Study& study, Records& records, const Output& output, const
     Index row = rows.shares.begin;
     for (const std::string& name : share_names(study)) write_scores(name, row++);
   }
-  if (study.is_tested(at.subject)) {
-    figures.passing = Passing(write_test(study, records, output, at, r2));
-  }
+  if (study.is_tested(at.subject)) tests.write(records, output, {at.subject, at.part}, "r2", r2);
   records.put(study.tagged("figures"), at, std::array{figures});
 }
 
@@ -102,14 +88,6 @@ void declare_map(io::Layout& layout, const Study& study, Index subject, Index ma
     place.declare(layout, "r");
     for (const std::string& name : share_names(study)) place.declare(layout, name);
   }
-  if (study.is_tested(subject)) {
-    place.declare_test(layout, cohort.flips.count());
-    if (cohort.tests[map].tests_gain()) {
-      place.declare(layout, "gain_statistic");
-      layout.datasets.push_back(
-          {place.path("gain_null_max"), Element::float32, {cohort.flips.count()}});
-    }
-  }
   if (subject == study.group()) return;
 
   const Index voxels = study.subjects[subject].voxels;
@@ -131,7 +109,8 @@ void declare_map(io::Layout& layout, const Study& study, Index subject, Index ma
   }
 }
 
-void add_figures(engine::Summary& summary, const Study& study, Records& records, Index subject) {
+void add_figures(engine::Summary& summary, const Study& study, const MapTests& tests,
+                 Records& records, Index subject) {
   const std::string id = study.id_of(subject);
   for (Index map = 0; map < study.maps(); ++map) {
     const MapFigures figures =
@@ -141,8 +120,8 @@ void add_figures(engine::Summary& summary, const Study& study, Records& records,
     };
     add("mean_r2", figures.mean_r2);
     add("max_r2", figures.largest_r2);
-    if (study.is_tested(subject))
-      add("significant_voxels", figures.passing.voxels, figures.passing.least_p);
+    const Passing passing =
+        study.is_tested(subject) ? tests.summarise(summary, records, {subject, map}) : Passing();
     if (map == 0) {
       add("mean_r", figures.mean_r);
       add("excluded_voxels", static_cast<double>(figures.excluded));
@@ -155,14 +134,14 @@ void add_figures(engine::Summary& summary, const Study& study, Records& records,
     if (subject == study.mapped_subjects().back() && (subject == study.group() || subject == 0)) {
       summary.notes.push_back(fmt::format(
           "{}, {}: largest r2 {:.3f}{}", id, study.outline.maps[map], figures.largest_r2,
-          std::isnan(figures.passing.voxels) ? ""
-                                             : fmt::format(", {} voxels with p_fwer <= {}",
-                                                           figures.passing.voxels, significance)));
+          std::isnan(passing.voxels)
+              ? ""
+              : fmt::format(", {} voxels with p_fwer <= {}", passing.voxels, significance)));
     }
   }
 }
 
-engine::Summary summarise(const Study& study, Records& records) {
+engine::Summary summarise(const Study& study, const MapTests& tests, Records& records) {
   engine::Summary summary;
   fit::SolverWork work;
   for (Index subject = 0; subject < study.group(); ++subject) {
@@ -176,13 +155,15 @@ engine::Summary summarise(const Study& study, Records& records) {
   summary.notes.push_back(fmt::format(
       "{} ({}): {} iterations for {} right-hand sides in {} blocks.", study.tagged("PETSc"),
       study.solver, work.iterations, work.right_hand_sides, work.blocks));
-  for (const Index subject : study.mapped_subjects()) add_figures(summary, study, records, subject);
+  for (const Index subject : study.mapped_subjects())
+    add_figures(summary, study, tests, records, subject);
   return summary;
 }
 
 }  // namespace
 
 engine::Publication publication(const SharedStudy& study) {
+  const SharedTests tests = Tests(study).maps;
   engine::Publication result;
   for (const Index subject : study->mapped_subjects()) {
     const Subject& shape = study->shape_of(subject);
@@ -190,29 +171,31 @@ engine::Publication publication(const SharedStudy& study) {
     const MapCost each(shape);
     for (Index map = 0; map < study->maps(); ++map) {
       declare_map(result.layout, *study, subject, map);
-      const auto written = static_cast<double>((map == 0 ? 2 + study->outline.bands.size() : 1) +
-                                               (study->is_tested(subject) ? 5 : 0));
+      const auto written = static_cast<double>(map == 0 ? 2 + study->outline.bands.size() : 1);
+      const double of_test = study->is_tested(subject) ? tests->declare(result, {subject, map}) : 0;
       result.units.push_back(
-          {.address = {.subject = subject, .part = map}, .cost = written * each.cost});
+          {.address = {.subject = subject, .part = map}, .cost = written * each.cost + of_test});
     }
     const config::Output& wanted = study->settings.output;
     const double rows = static_cast<double>(
         2 * study->maps() * cohort.folds() + (wanted.predictions ? shape.samples() : 0) +
         (wanted.weights ? cohort.problem.features.values.cols() : 0));
-    result.bytes =
-        std::max({result.bytes, each.bytes + 16 * static_cast<double>(cohort.flips.count()),
-                  20 * rows * static_cast<double>(shape.tiles.front().size())});
+    result.bytes = std::max(
+        {result.bytes, each.bytes, 20 * rows * static_cast<double>(shape.tiles.front().size())});
     for (const Range tile : subject == study->group() ? std::vector<Range>() : shape.tiles) {
       result.units.push_back({.address = {.subject = subject, .voxels = tile},
                               .cost = rows * (3e5 + 1000 * static_cast<double>(tile.size()))});
     }
   }
-  result.start = [study](Records& records, const Output& output) {
-    return [&, study](const engine::Unit& unit) {
-      (unit.address.part < 0 ? write_details : write_map)(*study, records, output, unit.address);
+  result.start = [study, tests](Records& records, const Output& output) {
+    return [&, study, tests](const engine::Unit& unit) {
+      if (unit.address.part < 0) return write_details(*study, records, output, unit.address);
+      write_map(*study, *tests, records, output, unit.address);
     };
   };
-  result.summarise = [study](Records& records) { return summarise(*study, records); };
+  result.summarise = [study, tests](Records& records) {
+    return summarise(*study, *tests, records);
+  };
   return result;
 }
 

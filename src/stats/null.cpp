@@ -4,8 +4,7 @@
 
 namespace gyrus::stats {
 
-Tally tally_draws(compute::Device& device, Statistic& statistic, SignOperators& signs, Range draws,
-                  Index voxels) {
+Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, Index voxels) {
   const compute::Block summary = statistic.summary();
   device.clear(summary.row(2));
   const compute::Buffer maxima = compute::Buffer::of_floats(
@@ -14,7 +13,7 @@ Tally tally_draws(compute::Device& device, Statistic& statistic, SignOperators& 
   for (const Range some : split_by_length(draws, device.grain().rows)) {
     for (const Range strip : compute::strips_of(device, summary)) {
       const compute::Block drawn = values.resize(device, some.size(), strip.size());
-      statistic.draw(signs, some, strip, drawn);
+      statistic.draw(some, strip, drawn);
       device.tally(drawn, summary.strip(strip), maxima.block().strip(some.shifted(-draws.begin)));
     }
   }

@@ -19,9 +19,10 @@ Index ScoreStatistic::draw_cost(Index blocks, Index width) {
 }
 
 ScoreStatistic::ScoreStatistic(compute::Device& device, const WhitenedContrast& contrast,
-                               const Blocks& blocks)
+                               const Blocks& blocks, SignOperators& signs)
     : device_(device),
       blocks_(blocks),
+      signs_(signs),
       width_(contrast.own.cols()),
       by_pairs_(draw_cost(blocks.count(), width_) < cost_by_scores(blocks.count(), width_)) {
   // Whitening is folded into the operators, so the responses are used as they are.
@@ -75,18 +76,18 @@ void ScoreStatistic::load(Block responses) {
   }
 }
 
-void ScoreStatistic::draw(SignOperators& signs, Range draws, Range strip, Block out) {
+void ScoreStatistic::draw(Range draws, Range strip, Block out) {
   using Kind = SignOperators::Kind;
   const Loaded& loaded = strips_.at(strip.begin);
   const Block pairs = loaded.pairs.block();
   if (by_pairs_) {
-    device_.multiply(signs.get(Kind::pairs, draws), pairs, out, Update::assign);
+    device_.multiply(signs_.get(Kind::pairs, draws), pairs, out, Update::assign);
     return;
   }
-  device_.multiply(signs.get(Kind::neighbours, draws), pairs.slice({blocks_.count(), pairs.rows}),
+  device_.multiply(signs_.get(Kind::neighbours, draws), pairs.slice({blocks_.count(), pairs.rows}),
                    out, Update::assign);
   for (Index column = 0; column < width_; ++column) {
-    device_.multiply(signs.get(Kind::signs, draws), loaded.scores.block().every(width_, column),
+    device_.multiply(signs_.get(Kind::signs, draws), loaded.scores.block().every(width_, column),
                      out, Update::add_square);
   }
 }

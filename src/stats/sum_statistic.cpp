@@ -2,7 +2,8 @@
 
 namespace gyrus::stats {
 
-SumStatistic::SumStatistic(compute::Device& device, const Tile& terms) : device_(device) {
+SumStatistic::SumStatistic(compute::Device& device, const Tile& terms, SignOperators& signs)
+    : device_(device), signs_(signs) {
   Tile summary = Tile::Zero(3, terms.cols());
   summary.row(1) = terms.cast<double>().colwise().norm().cast<float>();
   terms_ = compute::Buffer::of_floats(device, compute::padded(terms));
@@ -12,8 +13,8 @@ SumStatistic::SumStatistic(compute::Device& device, const Tile& terms) : device_
                   summary_.block().row(0), compute::Update::assign);
 }
 
-void SumStatistic::draw(SignOperators& signs, Range draws, Range strip, compute::Block out) {
-  device_.multiply(signs.get(SignOperators::Kind::signs, draws), terms_.block().strip(strip), out,
+void SumStatistic::draw(Range draws, Range strip, compute::Block out) {
+  device_.multiply(signs_.get(SignOperators::Kind::signs, draws), terms_.block().strip(strip), out,
                    compute::Update::assign);
 }
 

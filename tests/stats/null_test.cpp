@@ -17,10 +17,10 @@ stats::Sampling series(const Indices& lengths) {
 
 stats::Tally tally_of(const stats::WhitenedContrast& contrast, const stats::Blocks& blocks,
                       const Matrix& y, Index draws, compute::Device& on = device()) {
-  stats::ScoreStatistic statistic(on, contrast, blocks);
-  statistic.load(on_device(y, on).block());
   stats::SignOperators signs(on, {1, blocks.count(), draws}, blocks);
-  return stats::tally_draws(on, statistic, signs, {0, draws}, y.cols());
+  stats::ScoreStatistic statistic(on, contrast, blocks, signs);
+  statistic.load(on_device(y, on).block());
+  return stats::tally_draws(on, statistic, {0, draws}, y.cols());
 }
 
 TEST(Blocks, StayInsideRunsAndKeepRepeatsTogether) {
@@ -156,10 +156,9 @@ TEST(SumStatistic, ReachesTheFloorOnlyWhereEveryBlockGains) {
   Tile terms = Tile::Ones(8, 3);
   terms(5, 1) = -0.5;
   terms.col(2).setZero();
-  stats::SumStatistic statistic(device(), terms);
   stats::SignOperators signs(device(), {1, 8, 1000}, blocks);
-  const stats::PValues p =
-      stats::p_values(stats::tally_draws(device(), statistic, signs, {0, 127}, 3));
+  stats::SumStatistic statistic(device(), terms, signs);
+  const stats::PValues p = stats::p_values(stats::tally_draws(device(), statistic, {0, 127}, 3));
   EXPECT_EQ(p.uncorrected[0], 1.0 / 128);
   EXPECT_EQ(p.uncorrected[1], 2.0 / 128);
   EXPECT_TRUE(std::isnan(p.uncorrected[2]) && std::isnan(p.family_wise[2]));

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "gyrus/stats/sign_flips.hpp"
+#include "gyrus/compute/buffer.hpp"
 
 // The one null loop: a statistic of some voxels under a range of draws, into a tally.
 namespace gyrus::stats {
 
-/// A statistic, loaded with some voxels. A value counts as its quotient by the voxel's scale.
+/// A statistic, loaded with some voxels, with its own source of draws. A value counts as its
+/// quotient by the voxel's scale.
 class Statistic {
  public:
   virtual ~Statistic() = default;
@@ -13,7 +14,7 @@ class Statistic {
   /// Rows: the observed value, the scale, and room for a count.
   [[nodiscard]] virtual compute::Block summary() const = 0;
   /// Writes draws x voxels for one of the device's strips.
-  virtual void draw(SignOperators& signs, Range draws, Range strip, compute::Block out) = 0;
+  virtual void draw(Range draws, Range strip, compute::Block out) = 0;
 };
 
 struct Tally {
@@ -22,7 +23,6 @@ struct Tally {
   Eigen::ArrayXf maxima;    ///< per draw, over the voxels
 };
 
-Tally tally_draws(compute::Device& device, Statistic& statistic, SignOperators& signs, Range draws,
-                  Index voxels);
+Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, Index voxels);
 
 }  // namespace gyrus::stats

@@ -4,6 +4,7 @@
 
 #include "gyrus/stats/contrast.hpp"
 #include "gyrus/stats/null.hpp"
+#include "gyrus/stats/sign_flips.hpp"
 
 namespace gyrus::stats {
 
@@ -11,11 +12,12 @@ namespace gyrus::stats {
 /// touching blocks are left out: they share noise across their border, which a flip would break.
 class ScoreStatistic final : public Statistic {
  public:
-  ScoreStatistic(compute::Device& device, const WhitenedContrast& contrast, const Blocks& blocks);
+  ScoreStatistic(compute::Device& device, const WhitenedContrast& contrast, const Blocks& blocks,
+                 SignOperators& signs);
 
   void load(compute::Block responses);
   [[nodiscard]] compute::Block summary() const override { return summary_.block(); }
-  void draw(SignOperators& signs, Range draws, Range strip, compute::Block out) override;
+  void draw(Range draws, Range strip, compute::Block out) override;
 
   /// Multiply-adds per voxel and draw.
   static Index draw_cost(Index blocks, Index width);
@@ -28,6 +30,7 @@ class ScoreStatistic final : public Statistic {
 
   compute::Device& device_;
   const Blocks& blocks_;
+  SignOperators& signs_;
   Index width_;
   bool by_pairs_;  ///< cheaper for a wide band
   compute::Buffer to_coefficients_, minus_fit_, to_observed_, ones_, summarise_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gyrus/stats/null.hpp"
+#include "gyrus/stats/sign_flips.hpp"
 
 namespace gyrus::stats {
 
@@ -8,13 +9,14 @@ namespace gyrus::stats {
 class SumStatistic final : public Statistic {
  public:
   /// `terms` is blocks x voxels, and zero for a voxel without data.
-  SumStatistic(compute::Device& device, const Tile& terms);
+  SumStatistic(compute::Device& device, const Tile& terms, SignOperators& signs);
 
   [[nodiscard]] compute::Block summary() const override { return summary_.block(); }
-  void draw(SignOperators& signs, Range draws, Range strip, compute::Block out) override;
+  void draw(Range draws, Range strip, compute::Block out) override;
 
  private:
   compute::Device& device_;
+  SignOperators& signs_;
   compute::Buffer terms_, summary_;
 };
 

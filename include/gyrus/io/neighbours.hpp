@@ -1,0 +1,15 @@
+#pragma once
+
+#include "gyrus/core/graph.hpp"
+#include "gyrus/io/space.hpp"
+
+// What clusters need to know of a space. Nodes are numbered as the columns of its maps are.
+namespace gyrus::io {
+
+/// In a volume, voxels touch by faces (`connectivity` 6), also by edges (18) or by corners (26).
+Graph neighbours_of(const Space& space, Index connectivity);
+
+/// In world coordinates.
+std::array<double, 3> position_of(const Space& space, Index node);
+
+}  // namespace gyrus::io

@@ -1,0 +1,180 @@
+#include "map_tests.hpp"
+
+#include "gyrus/core/error.hpp"
+
+namespace gyrus::analysis {
+namespace {
+
+using engine::Address;
+using engine::Records;
+using engine::Unit;
+
+/// Ranges double in length: few units for many draws, and the same ones when draws are added.
+std::vector<Range> draw_ranges(Index draws) {
+  constexpr Index shortest = 256;
+  constexpr Index longest = 65536;
+  std::vector<Range> ranges;
+  for (Index begin = 0; begin < draws; begin = ranges.back().end) {
+    ranges.push_back({begin, std::min(draws, begin + std::clamp(begin, shortest, longest))});
+  }
+  return ranges;
+}
+
+Address address_of(TestKey key, Range voxels = {}, Range draws = {}) {
+  return {key.subject, -1, key.part, voxels, draws};
+}
+
+engine::Worker tally_worker(const SharedTests& tests, Records& records) {
+  return [tests, &records, source = tests->null().start(records),
+          loaded = engine::Latest<Address, std::shared_ptr<stats::Statistic>>()](
+             const Unit& unit) mutable {
+    const Address& at = unit.address;
+    const MapTest& test = tests->at({at.subject, at.part});
+    stats::Statistic& statistic =
+        *loaded(address_of(test.key, at.voxels), [&] { return source(test, at.voxels); });
+    const stats::Tally tally =
+        stats::tally_draws(*tests->null().device, statistic, at.draws, at.voxels.size());
+    Eigen::ArrayXf packed(2 * at.voxels.size() + at.draws.size());
+    packed << tally.observed, tally.reached, tally.maxima;
+    records.put(tests->null().name, at, packed);
+  };
+}
+
+stats::Tally read_tally(const Null& null, Records& records, const MapTest& test) {
+  const Index voxels = test.shape->voxels;
+  if (!test.possible) {
+    const auto missing = [](Index size) { return Eigen::ArrayXf::Constant(size, NAN); };
+    return {missing(voxels), missing(voxels), missing(test.draws)};
+  }
+  stats::Tally tally{Eigen::ArrayXf(voxels), Eigen::ArrayXf::Zero(voxels),
+                     Eigen::ArrayXf::Constant(test.draws, -INFINITY)};
+  for (const Range tile : test.shape->tiles) {
+    for (const Range draws : draw_ranges(test.draws)) {
+      Eigen::ArrayXf packed(2 * tile.size() + draws.size());
+      records.read(null.name, address_of(test.key, tile, draws), packed);
+      tally.observed.segment(tile.begin, tile.size()) = packed.head(tile.size());
+      tally.reached.segment(tile.begin, tile.size()) += packed.segment(tile.size(), tile.size());
+      auto maxima = tally.maxima.segment(draws.begin, draws.size());
+      maxima = maxima.max(packed.tail(draws.size()));
+    }
+  }
+  return tally;
+}
+
+std::vector<OtherTest> written_beside(const MapTest& test) {
+  std::vector<OtherTest> others;
+  for (const auto& other : {test.presupposes, test.confirmed_by}) {
+    if (other && !other->prefix.empty()) others.push_back(*other);
+  }
+  return others;
+}
+
+}  // namespace
+
+MapTests::MapTests(const config::Settings& settings, Null null)
+    : null_(std::move(null)), wanted_(settings.inference) {
+  for (const MapTest& test : null_.tests) {
+    ensure(test.draws > 0 || !test.possible, "a test has draws");
+    ensure(numbers_.emplace(test.key, std::ssize(numbers_)).second, "each test has its own key");
+  }
+}
+
+void MapTests::add_stages(engine::Job& job) const {
+  engine::Stage stage{.name = null_.name,
+                      .start = [tests = shared_from_this()](
+                                   Records& records) { return tally_worker(tests, records); },
+                      .uses_device = true};
+  Index setup = 0;
+  for (const MapTest& test : null_.tests) {
+    if (!test.possible) continue;
+    stage.bytes = std::max(stage.bytes, test.cost.bytes);
+    ++setup;
+    for (const Range tile : test.shape->tiles) {
+      for (const Range draws : draw_ranges(test.draws)) {
+        const double per_voxel = test.cost.per_draw * static_cast<double>(draws.size()) +
+                                 (draws.begin == 0 ? test.cost.per_voxel : 0);
+        stage.units.push_back({address_of(test.key, tile, draws),
+                               per_voxel * static_cast<double>(tile.size()), setup, test.cost.setup,
+                               test.strands ? test.strands(tile) : Range{}});
+      }
+    }
+  }
+  job.stages.push_back(std::move(stage));
+}
+
+Verdict MapTests::read(Records& records, TestKey key) const {
+  const MapTest& test = at(key);
+  Verdict verdict{read_tally(null_, records, test)};
+  verdict.p = stats::p_values(verdict.tally);
+  if (const auto& other = test.presupposes)
+    verdict.p = stats::both_hold(other->tests->read(records, other->key).p, verdict.p);
+  if (const auto& other = test.confirmed_by)
+    verdict.p = stats::both_hold(verdict.p, other->tests->read(records, other->key).p);
+  return verdict;
+}
+
+engine::Publication MapTests::publication(const std::string& effect_name, Effect effect) const {
+  engine::Publication result;
+  for (const MapTest& test : null_.tests) {
+    test.place().declare(result.layout, effect_name);
+    const double cost = MapCost(*test.shape).cost + declare(result, test.key);
+    result.units.push_back({address_of(test.key), cost});
+  }
+  result.start = [tests = shared_from_this(), effect_name, effect = std::move(effect)](
+                     Records& records, const engine::Output& output) {
+    return [&, tests, effect_name, effect](const Unit& unit) {
+      const MapTest& test = tests->at({unit.address.subject, unit.address.part});
+      const Eigen::ArrayXf values = effect(records, test);
+      test.place().write(output, effect_name, values);
+      tests->write(records, output, test.key, effect_name, values);
+    };
+  };
+  result.summarise = [tests = shared_from_this()](Records& records) {
+    engine::Summary summary;
+    for (const MapTest& test : tests->null_.tests) tests->summarise(summary, records, test.key);
+    return summary;
+  };
+  return result;
+}
+
+double MapTests::declare(engine::Publication& publication, TestKey key) const {
+  const MapTest& test = at(key);
+  const MapPlace place = test.place();
+  place.declare_test(publication.layout, test.draws);
+  for (const OtherTest& other : written_beside(test)) {
+    place.declare(publication.layout, other.prefix + "statistic");
+    publication.layout.datasets.push_back({place.path(other.prefix + "null_max"),
+                                           io::Element::float32,
+                                           {other.tests->at(other.key).draws}});
+  }
+  const MapCost each(*test.shape);
+  publication.bytes =
+      std::max(publication.bytes, 2 * each.bytes + 32 * static_cast<double>(test.draws));
+  return 5 * each.cost;
+}
+
+Verdict MapTests::write(Records& records, const engine::Output& output, TestKey key,
+                        const std::string& effect_name, const Eigen::ArrayXf& effect) const {
+  const MapTest& test = at(key);
+  const MapPlace place = test.place();
+  for (const OtherTest& other : written_beside(test)) {
+    const stats::Tally tally = read_tally(other.tests->null_, records, other.tests->at(other.key));
+    place.write(output, other.prefix + "statistic", tally.observed);
+    write_region(output, place.path(other.prefix + "null_max"), {{0, tally.maxima.size()}},
+                 tally.maxima);
+  }
+  Verdict verdict = read(records, key);
+  place.write_test(output, verdict.tally, verdict.p, effect_name, effect);
+  records.put(null_.name + " passing", address_of(key), std::array{Passing(verdict.p)});
+  return verdict;
+}
+
+Passing MapTests::summarise(engine::Summary& summary, Records& records, TestKey key) const {
+  const MapTest& test = at(key);
+  const Passing passing = records.get<Passing>(null_.name + " passing", address_of(key)).front();
+  summary.figures.push_back({test.is_group ? "group" : test.shape->id, test.map,
+                             "significant_voxels", passing.voxels, passing.least_p});
+  return passing;
+}
+
+}  // namespace gyrus::analysis
