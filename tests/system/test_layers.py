@@ -7,7 +7,7 @@ from harness import ROOT
 LAYERS = [
     {"core"},
     {"compute", "design"},
-    {"stats", "decode", "ridge", "semantics"},
+    {"stats", "decode", "ridge", "rsa", "semantics"},
     {"fit"},
     {"config", "io"},
     {"engine"},
