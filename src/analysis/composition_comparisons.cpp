@@ -202,8 +202,7 @@ Family level_pairs(const SharedStudy& study, const MappedModels& mapped) {
   Family family{study, {}, "level null"};
   for (const Cohort& cohort : study->cohorts) {
     family.flips.emplace_back(
-        cohort.set.relabelling(indices_in({0, cohort.set.fitted_items()}), study->settings.seed),
-        study->settings.draws);
+        cohort.set.relabelling(indices_in({0, cohort.set.fitted_items()}), study->settings));
   }
   std::map<std::string, Side> sides = rivalries(*study, mapped);
   for (const mapping::SharedStudy& fits : mapped) {

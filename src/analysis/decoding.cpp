@@ -29,7 +29,7 @@ std::string describe_places(const Study& study) {
 /// As in the first subject.
 std::string describe(const Question& question) {
   const decode::Task& task = question.tasks.front();
-  const decode::Shuffles& shuffles = question.shuffles.front();
+  const Shuffles& shuffles = question.shuffles.front();
   std::string note = fmt::format("{}: {} labels, {} patterns in {} folds", question.name,
                                  task.classes(), task.samples().size(), task.splits().size());
   if (question.draws() == 0) return note;

@@ -73,7 +73,7 @@ class TaskMaker {
     return task;
   }
 
-  void check_null(const decode::Shuffles& shuffles) const {
+  void check_null(const Shuffles& shuffles) const {
     // The share is 1 / n for a whole number n.
     if (settings_.draws == 0 || shuffles.renamed_share() < 0.75) return;
     refuse(
@@ -171,15 +171,14 @@ Question make_question(const config::Settings& settings, const TrialStudy& study
     const TaskMaker maker(settings, study.trials[subject], study.subjects[subject].id, set.labels);
     const decode::Task& task = question.tasks.emplace_back(maker.make());
     question.shuffles.push_back(
-        question.compares
-            ? decode::Shuffles(settings.seed, marks, Indices(marks.size()), settings.draws)
-            : task.shuffles(settings.seed, settings.draws));
+        question.compares ? Shuffles(settings.seed, marks, Indices(marks.size()), settings.draws)
+                          : task.shuffles(settings.seed, settings.draws));
     if (question.compares) maker.check_all_are_tested(task);
     maker.check_null(question.shuffles.back());
   }
   // The group's draw k joins the subjects' draws k, which unlike designs could not list in step.
   if (std::ranges::count(question.shuffles, question.shuffles[0]) == std::ssize(study.subjects)) {
-    for (decode::Shuffles& shuffles : question.shuffles) shuffles.enumerate_if_few();
+    for (Shuffles& shuffles : question.shuffles) shuffles.enumerate_if_few();
   }
   return question;
 }

@@ -12,7 +12,7 @@ struct Question {
   bool compares = false;
   // Per subject. All have the same number of draws.
   std::vector<decode::Task> tasks;
-  std::vector<decode::Shuffles> shuffles;
+  std::vector<Shuffles> shuffles;
 
   [[nodiscard]] Index draws() const { return shuffles.front().count(); }
   /// Accuracy and rank accuracy, or the difference in rank accuracy.

@@ -114,9 +114,10 @@ void add_inquiry(engine::Job& job, const SharedStudy& study, const Inquiry& inqu
 Finding between_levels(const Study& study, const PhraseSet& set, const Indices& items,
                        const std::string& model, const std::string& measure,
                        const ItemFigure& figure) {
-  const stats::Relabelling labels = set.relabelling(items, study.settings.seed);
+  const Shuffles labels = set.relabelling(items, study.settings);
   const auto difference = [&](Index place) {
-    const Indices levels = place == 0 ? labels.observed() : labels.draw(place - 1);
+    const Indices levels =
+        place == 0 ? labels.observed() : labels.labellings({place - 1, place}).back();
     std::array<Indices, 2> places;
     for (Index i = 0; i < std::ssize(levels); ++i) {
       if (levels[i] >= 0) places.at(levels[i]).push_back(i);

@@ -109,14 +109,20 @@ Matrix PhraseSet::phrase_means(const Matrix& by_item) const {
   return sums.array().colwise() / counts;
 }
 
-stats::Relabelling PhraseSet::relabelling(const Indices& of, std::uint64_t seed) const {
+Shuffles PhraseSet::relabelling(const Indices& of, const config::Settings& settings) const {
+  constexpr Index unmoved = 0;
+  constexpr Index unpaired = 1;
+  Indices levels_shown(phrases.size());
+  for (const Index item : of) levels_shown[items[item].phrase] += items[item].level >= 0 ? 1 : 0;
   Indices levels;
-  Indices stimuli;
+  Indices strata;
   for (const Index item : of) {
-    levels.push_back(items[item].level);
-    stimuli.push_back(items[item].phrase);
+    const Item& shown = items[item];
+    const Index stratum = levels_shown[shown.phrase] > 1 ? 2 + shown.phrase : unpaired;
+    levels.push_back(shown.level);
+    strata.push_back(shown.level < 0 ? unmoved : stratum);
   }
-  return {seed, levels, stimuli};
+  return {settings.seed, levels, strata, settings.draws};
 }
 
 std::vector<std::string> find_levels(const config::Settings& settings, const Trials& trials) {

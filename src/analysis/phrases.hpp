@@ -1,7 +1,7 @@
 #pragma once
 
+#include "gyrus/core/shuffles.hpp"
 #include "gyrus/design/folds.hpp"
-#include "gyrus/stats/relabelling.hpp"
 #include "trials.hpp"
 
 // What a subject's trials show, in an order that does not depend on that of the trials.
@@ -42,8 +42,9 @@ struct PhraseSet {
   [[nodiscard]] Index repeats() const;
   /// From a row per item to a row per phrase, which is the mean of its items'.
   [[nodiscard]] Matrix phrase_means(const Matrix& by_item) const;
-  /// Of the levels of these items.
-  [[nodiscard]] stats::Relabelling relabelling(const Indices& of, std::uint64_t seed) const;
+  /// Of the levels of these items. Where a phrase has both, they move within it. All others move
+  /// freely among themselves.
+  [[nodiscard]] Shuffles relabelling(const Indices& of, const config::Settings& settings) const;
   auto operator<=>(const PhraseSet&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 

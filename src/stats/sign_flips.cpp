@@ -12,16 +12,16 @@ SignFlips::SignFlips(std::uint64_t seed, Index blocks, Index wanted)
       exhaustive_(blocks < 40 && (Index{1} << (blocks - 1)) - 1 <= wanted),
       count_(exhaustive_ ? (Index{1} << (blocks - 1)) - 1 : wanted) {}
 
-SignFlips::SignFlips(const Relabelling& labels, Index wanted)
-    : blocks_(std::ssize(labels.observed())), count_(wanted), labels_(labels) {}
+SignFlips::SignFlips(const Shuffles& labels)
+    : blocks_(std::ssize(labels.observed())), count_(labels.count()), labels_(labels) {}
 
 Tile SignFlips::signs(Range draws) const {
   Tile signs(draws.size(), blocks_);
+  const std::vector<Indices> labels = labels_ ? labels_->labellings(draws) : std::vector<Indices>();
   for (Index row = 0; row < draws.size(); ++row) {
     if (labels_) {
-      const Indices drawn = labels_->draw(draws.begin + row);
       for (Index item = 0; item < blocks_; ++item)
-        signs(row, item) = drawn[item] == labels_->observed()[item] ? 1 : -1;
+        signs(row, item) = labels[1 + row][item] == labels[0][item] ? 1 : -1;
       continue;
     }
     const auto draw = static_cast<std::uint64_t>(draws.begin + row);

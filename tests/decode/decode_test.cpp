@@ -130,7 +130,7 @@ TEST(Classifiers, IgnoreUnitsEarlierDrawsAndVoxelsThatAreConstantInTraining) {
 
 TEST(Shuffles, ListEveryOtherLabellingOnceInAnyRanges) {
   const Indices labels{1, 0, 0, 2, 1, 0, 1};
-  decode::Shuffles shuffles(1, labels, {0, 0, 0, 0, 1, 1, 1}, 1000);
+  Shuffles shuffles(1, labels, {0, 0, 0, 0, 1, 1, 1}, 1000);
   shuffles.enumerate_if_few();
   ASSERT_EQ(shuffles.count(), 12 * 3 - 1);
   std::set<Indices> seen;
@@ -145,7 +145,7 @@ TEST(Shuffles, ListEveryOtherLabellingOnceInAnyRanges) {
 }
 
 TEST(Shuffles, AreUniformAndDependOnTheirNumberAlone) {
-  const decode::Shuffles shuffles(1, {0, 1, 2, 3}, {0, 0, 0, 0}, 24'000);
+  const Shuffles shuffles(1, {0, 1, 2, 3}, {0, 0, 0, 0}, 24'000);
   const std::vector<Indices> all = shuffles.labellings({0, 24'000});
   std::map<Indices, double> counts;
   for (const Indices& drawn : all) ++counts[drawn];
@@ -158,7 +158,7 @@ TEST(Shuffles, AreUniformAndDependOnTheirNumberAlone) {
 
 TEST(Shuffles, OfOneRunOnlyRenameItsClassesHoweverMany) {
   const Indices labels = indices_in({0, 500});
-  EXPECT_NEAR(decode::Shuffles(1, labels, Indices(500), 9).renamed_share(), 1, 1e-6);
+  EXPECT_NEAR(Shuffles(1, labels, Indices(500), 9).renamed_share(), 1, 1e-6);
 }
 
 TEST(Task, MovesWholeBlocksWithinARunAndAFoldAndCountsTiesAsChance) {
@@ -167,7 +167,7 @@ TEST(Task, MovesWholeBlocksWithinARunAndAFoldAndCountsTiesAsChance) {
     trials.push_back(
         {.row = row, .label = row / 4 % 3, .fold = row / 12, .run = row / 24, .block = row / 4});
   const decode::Task task(trials, 3, false);
-  const decode::Shuffles shuffles = task.shuffles(1, 20);
+  const Shuffles shuffles = task.shuffles(1, 20);
   EXPECT_EQ(shuffles.distinct(), 6 * 6 * 6 * 6);
   for (const Kind kind : {Kind::naive_bayes, Kind::svm, Kind::logistic, Kind::correlation}) {
     const decode::Decoded decoded =

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "gyrus/core/shuffles.hpp"
 #include "gyrus/decode/classifier.hpp"
-#include "gyrus/decode/shuffles.hpp"
 #include "gyrus/design/folds.hpp"
 
 // Cross-validated decoding, under the observed labels and under the draws of a null.

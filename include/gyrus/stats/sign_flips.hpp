@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "gyrus/compute/buffer.hpp"
+#include "gyrus/core/shuffles.hpp"
 #include "gyrus/stats/blocks.hpp"
-#include "gyrus/stats/relabelling.hpp"
 
 namespace gyrus::stats {
 
@@ -15,7 +15,7 @@ class SignFlips {
  public:
   SignFlips(std::uint64_t seed, Index blocks, Index wanted);
   /// A block is an item, and flips where a draw changes its label.
-  SignFlips(const Relabelling& labels, Index wanted);
+  explicit SignFlips(const Shuffles& labels);
 
   [[nodiscard]] Index count() const { return count_; }
   /// The draws are every pattern that keeps the first block's sign, except the observed one.
@@ -28,7 +28,7 @@ class SignFlips {
   Index blocks_;
   bool exhaustive_ = false;
   Index count_;
-  std::optional<Relabelling> labels_;
+  std::optional<Shuffles> labels_;
 };
 
 /// Those draws as operators on a device, each with one row per draw.

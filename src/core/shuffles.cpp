@@ -1,4 +1,4 @@
-#include "gyrus/decode/shuffles.hpp"
+#include "gyrus/core/shuffles.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 
 #include "gyrus/core/random.hpp"
 
-namespace gyrus::decode {
+namespace gyrus {
 namespace {
 
 /// A range of enumerated draws is found by stepping through those before it.
@@ -17,7 +17,9 @@ constexpr Index most_enumerated = 100'000;
 }  // namespace
 
 Shuffles::Shuffles(std::uint64_t seed, Indices labels, const Indices& strata, Index wanted)
-    : labels_(std::move(labels)), members_(std::ranges::max(strata) + 1), count_(wanted) {
+    : labels_(std::move(labels)),
+      members_(strata.empty() ? 0 : std::ranges::max(strata) + 1),
+      count_(wanted) {
   seed_ =
       RandomStream(seed, fmt::format("{} in {}", fmt::join(labels_, " "), fmt::join(strata, " ")))
           .bits();
@@ -71,4 +73,4 @@ std::vector<Indices> Shuffles::labellings(Range draws) const {
   return result;
 }
 
-}  // namespace gyrus::decode
+}  // namespace gyrus

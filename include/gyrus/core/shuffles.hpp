@@ -5,14 +5,14 @@
 
 #include "gyrus/core/range.hpp"
 
-namespace gyrus::decode {
+namespace gyrus {
 
 /// The draws of a null that moves labels among the members of each stratum. Like designs get the
 /// same draws, which keeps in a group's null what its subjects share; unlike ones get independent
 /// draws.
 class Shuffles {
  public:
-  /// `labels` and `strata` number each member from 0.
+  /// Each has a number per member. Strata count from 0.
   Shuffles(std::uint64_t seed, Indices labels, const Indices& strata, Index wanted);
 
   /// Makes the draws every labelling but the observed one, if those are no more than were wanted.
@@ -25,6 +25,7 @@ class Shuffles {
   /// The share of them that only rename the observed classes, and so decode just as well.
   [[nodiscard]] double renamed_share() const { return renamed_share_; }
 
+  [[nodiscard]] const Indices& observed() const { return labels_; }
   /// The observed labels, and then those of each of these draws.
   [[nodiscard]] std::vector<Indices> labellings(Range draws) const;
 
@@ -40,4 +41,4 @@ class Shuffles {
   double renamed_share_ = 1;
 };
 
-}  // namespace gyrus::decode
+}  // namespace gyrus
