@@ -32,8 +32,8 @@ engine::Worker tally_worker(const SharedTests& tests, Records& records) {
     const MapTest& test = tests->at({at.subject, at.part});
     stats::Statistic& statistic =
         *loaded(address_of(test.key, at.voxels), [&] { return source(test, at.voxels); });
-    const stats::Tally tally =
-        stats::tally_draws(*tests->null().device, statistic, at.draws, at.voxels.size());
+    const stats::Tally tally = stats::tally_draws(*tests->null().device, statistic, at.draws,
+                                                  at.voxels.size(), test.scale.two_sided);
     Eigen::ArrayXf packed(2 * at.voxels.size() + at.draws.size());
     packed << tally.observed, tally.reached, tally.maxima;
     records.put(tests->null().name, at, packed);
@@ -47,7 +47,7 @@ stats::Tally read_tally(const Null& null, Records& records, const MapTest& test)
     return {missing(voxels), missing(voxels), missing(test.draws)};
   }
   stats::Tally tally{Eigen::ArrayXf(voxels), Eigen::ArrayXf::Zero(voxels),
-                     Eigen::ArrayXf::Constant(test.draws, -INFINITY)};
+                     Eigen::ArrayXf::Constant(test.draws, -INFINITY), test.scale.two_sided};
   for (const Range tile : test.shape->tiles) {
     for (const Range draws : draw_ranges(test.draws)) {
       Eigen::ArrayXf packed(2 * tile.size() + draws.size());

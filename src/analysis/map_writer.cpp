@@ -50,7 +50,9 @@ void MapPlace::write_test(const engine::Output& output, const stats::Tally& tall
   write_p("q", stats::false_discovery_rates(p.uncorrected));
   write(output, "statistic", tally.observed);
   write_region(output, path("null_max"), {{0, tally.maxima.size()}}, tally.maxima);
-  const Eigen::ArrayXf passing = (p.family_wise <= significance && effect > 0).select(effect, 0);
+  const Eigen::ArrayXf passing =
+      (p.family_wise <= significance)
+          .select(tally.two_sided ? effect : Eigen::ArrayXf((effect > 0).select(effect, 0)), 0);
   write_image(output, effect_name + "-significant", p.family_wise.isNaN().select(NAN, passing), 0);
 }
 

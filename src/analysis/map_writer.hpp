@@ -27,7 +27,8 @@ class MapPlace {
   /// To results.h5 and, where the voxels have a geometry, as an image.
   void write(const engine::Output& output, const std::string& measure,
              const Eigen::ArrayXf& values) const;
-  /// Also writes the image of `effect` where it is positive and passes the family-wise test.
+  /// Also writes the image of `effect` where it passes the family-wise test and, unless that
+  /// is two-sided, is positive.
   void write_test(const engine::Output& output, const stats::Tally& tally, const stats::PValues& p,
                   const std::string& effect_name, const Eigen::ArrayXf& effect) const;
 

@@ -4,8 +4,16 @@
 
 namespace gyrus::stats {
 
-Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, Index voxels) {
-  const compute::Block summary = statistic.summary();
+Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, Index voxels,
+                  bool two_sided) {
+  // Sizes are compared as squares, which every device can form.
+  compute::Buffer squares;
+  compute::Block summary = statistic.summary();
+  if (two_sided) {
+    device.multiply_elements(summary.slice({0, 2}), summary.slice({0, 2}),
+                             squares.resize(device, 3, summary.columns).slice({0, 2}));
+    summary = squares.block();
+  }
   device.clear(summary.row(2));
   const compute::Buffer maxima = compute::Buffer::of_floats(
       device, Tile::Constant(1, draws.size(), -std::numeric_limits<float>::infinity()));
@@ -14,14 +22,21 @@ Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, In
     for (const Range strip : compute::strips_of(device, summary)) {
       const compute::Block drawn = values.resize(device, some.size(), strip.size());
       statistic.draw(some, strip, drawn);
+      if (two_sided) device.multiply_elements(drawn, drawn, drawn);
       device.tally(drawn, summary.strip(strip), maxima.block().strip(some.shifted(-draws.begin)));
     }
   }
   const Tile rows = compute::download(device, summary.strip({0, voxels}));
   // As the device scales the draws, so that a voxel's own draws never beat the maximum's.
   const auto scaled = [](float value, float scale) { return value * (1 / scale); };
-  return {rows.row(0).binaryExpr(rows.row(1), scaled).transpose(), rows.row(2).transpose(),
-          compute::download(device, maxima.block()).transpose()};
+  Tally tally{rows.row(0).binaryExpr(rows.row(1), scaled).transpose(), rows.row(2).transpose(),
+              compute::download(device, maxima.block()).transpose(), two_sided};
+  if (!two_sided) return tally;
+  const Tile signs = compute::download(device, statistic.summary().row(0).strip({0, voxels}));
+  for (Index voxel = 0; voxel < voxels; ++voxel)
+    tally.observed[voxel] = std::copysign(std::sqrt(tally.observed[voxel]), signs(0, voxel));
+  for (float& largest : tally.maxima) largest = largest < 0 ? largest : std::sqrt(largest);
+  return tally;
 }
 
 }  // namespace gyrus::stats

@@ -18,8 +18,8 @@ PValues p_values(const Tally& tally) {
   for (Index voxel = 0; voxel < missing.size(); ++voxel) {
     if (!std::isfinite(tally.observed[voxel])) continue;
     p.uncorrected[voxel] = from_count(tally.reached[voxel]);
-    p.family_wise[voxel] =
-        from_count(maxima.end() - std::ranges::lower_bound(maxima, tally.observed[voxel]));
+    const float size = tally.two_sided ? std::abs(tally.observed[voxel]) : tally.observed[voxel];
+    p.family_wise[voxel] = from_count(maxima.end() - std::ranges::lower_bound(maxima, size));
   }
   return p;
 }

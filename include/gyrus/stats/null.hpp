@@ -21,8 +21,10 @@ struct Tally {
   Eigen::ArrayXf observed;  ///< per voxel; NaN for one without data
   Eigen::ArrayXf reached;   ///< per voxel: the draws at or above it
   Eigen::ArrayXf maxima;    ///< per draw, over the voxels
+  bool two_sided = false;   ///< `observed` keeps its sign, but all values count by their size
 };
 
-Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, Index voxels);
+Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, Index voxels,
+                  bool two_sided = false);
 
 }  // namespace gyrus::stats

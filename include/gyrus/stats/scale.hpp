@@ -13,7 +13,8 @@ struct Scale {
   };
 
   Kind kind = Kind::unknown;
-  double freedom = 0;  ///< of the t that the statistic is, or amounts to
+  double freedom = 0;      ///< of the t that the statistic is, or amounts to
+  bool two_sided = false;  ///< values are signed, and count by their size
 };
 
 }  // namespace gyrus::stats
