@@ -5,6 +5,7 @@
 #include "composition.hpp"
 #include "decoding.hpp"
 #include "encoding.hpp"
+#include "group.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/core/linalg.hpp"
 #include "gyrus/engine/world.hpp"
@@ -16,7 +17,8 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
   using Maker = engine::Job (*)(const config::Settings&, const std::shared_ptr<compute::Device>&);
   const std::map<std::string, Maker> analyses{{"composition", composition::make_job},
                                               {"decoding", decoding::make_job},
-                                              {"encoding", encoding::make_job}};
+                                              {"encoding", encoding::make_job},
+                                              {"group", group::make_job}};
 
   use_one_blas_thread();
   const config::Settings settings = config::load_settings(origin.config, origin.overrides);
@@ -29,7 +31,8 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
   layout.attributes["seed"] = static_cast<std::int64_t>(settings.seed);
   layout.attributes["device"] = device->description();
   layout.texts.push_back({"/provenance/config", {settings.text}, true});
-  layout.texts.push_back({"/provenance/subjects", settings.data.subjects});
+  if (!settings.data.subjects.empty())
+    layout.texts.push_back({"/provenance/subjects", settings.data.subjects});
   layout.texts.push_back({"/provenance/versions", versions(*device)});
   return job;
 }

@@ -45,6 +45,13 @@ void read_cleaning(const Value& root, const std::filesystem::path& folder, Data&
 /// data.events, [trials] and preprocess.percent_change, for the analyses of trial patterns.
 void read_trials(const Value& root, Settings& settings);
 
+/// [groups], for an analysis with tests between subjects.
+void read_groups(const Value& root, Settings& settings);
+/// The same with `at_least`, for ridge maps.
+void read_ridge_groups(const Value& root, Settings& settings);
+/// It reads its own [data], but for the subjects.
+void read_group_analysis(const Value& root, Settings& settings);
+
 // These find the seed, [data] but for its subjects, preprocess.standardize and null.draws read.
 void read_decoding(const Value& root, Settings& settings);
 void read_encoding(const Value& root, Settings& settings);

@@ -45,6 +45,7 @@ bool any_path_names_subject(const Settings& settings) {
 
 std::vector<std::string> read_subjects(const Value& table, const Settings& settings) {
   const Value list = table["subjects"];
+  if (!list && settings.data.responses.empty()) return {};
   if (!list && !any_path_names_subject(settings)) return {"1"};
   std::vector<std::string> subjects;
   NameSet names;
@@ -69,6 +70,7 @@ const std::map<std::string, Reader> analyses{
     {"composition", read_composition},
     {"decoding", read_decoding},
     {"encoding", read_encoding},
+    {"group", read_group_analysis},
 };
 
 }  // namespace
@@ -91,9 +93,12 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
     document.refuse_faults();
   }
   settings.seed = root["seed"].integer(0).value_or(settings.seed);
-  settings.data = read_data(root["data"], settings.file.parent_path());
-  read_cleaning(root, settings.file.parent_path(), settings.data);
-  settings.standardize = root["preprocess"]["standardize"].boolean().value_or(settings.standardize);
+  if (settings.analysis != "group") {
+    settings.data = read_data(root["data"], settings.file.parent_path());
+    read_cleaning(root, settings.file.parent_path(), settings.data);
+    settings.standardize =
+        root["preprocess"]["standardize"].boolean().value_or(settings.standardize);
+  }
   settings.draws = root["null"]["draws"].integer(0, max_draws).value_or(settings.draws);
   analyses.at(settings.analysis)(root, settings);
   settings.data.subjects = read_subjects(root["data"], settings);
