@@ -6,7 +6,6 @@ Every attempt has a random rank count, and is a whole run or a shard.
 
 import argparse
 import contextlib
-import gzip
 import os
 import random
 import signal
@@ -24,8 +23,7 @@ STUDY = ["--subjects=3", "--voxels=2500", "--runs=2", "--volumes=120", "--bands=
 
 def published(out: Path) -> dict[str, bytes]:
     """All that a run publishes, but for its provenance."""
-    # The same image does not always compress to the same bytes.
-    found = {file.name: gzip.decompress(file.read_bytes()) for file in out.glob("maps/*")}
+    found = {file.name: file.read_bytes() for file in out.glob("maps/*")}
     found["summary.tsv"] = (out / "summary.tsv").read_bytes()
 
     def keep(name: str, item: object) -> None:

@@ -10,6 +10,7 @@
 #include "gyrus/core/linalg.hpp"
 #include "gyrus/engine/world.hpp"
 #include "gyrus/fit/solver.hpp"
+#include "gyrus/io/map_files.hpp"
 
 namespace gyrus::analysis {
 
@@ -26,6 +27,7 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
   job.origin = {settings.file, origin.overrides, origin.device};
 
   io::Layout& layout = job.publication.layout;
+  io::check_map_names(layout.maps, settings.file);
   layout.attributes["analysis"] = settings.analysis;
   layout.attributes["gyrus_version"] = GYRUS_VERSION;
   layout.attributes["seed"] = static_cast<std::int64_t>(settings.seed);

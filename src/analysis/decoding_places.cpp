@@ -23,9 +23,11 @@ std::vector<Places> regions_of(const config::PathPattern& file,
 }
 
 Places spheres_of(double radius, const Subject& subject) {
-  if (!subject.space) {
-    refuse("{}: a searchlight needs to know where the voxels lie; give images, or data.mask",
-           subject.files.front().source.file.string());
+  if (!subject.space || !subject.space->is_grid()) {
+    refuse(
+        "{}: a searchlight needs to know where the voxels lie; give NIfTI images, or such a "
+        "data.mask",
+        subject.files.front().source.file.string());
   }
   const io::Space& space = *subject.space;
   const Eigen::Matrix3d axes =

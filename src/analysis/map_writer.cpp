@@ -2,22 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include "gyrus/io/map_files.hpp"
 
 namespace gyrus::analysis {
-namespace {
-
-std::string with_dashes(std::string path) {
-  std::ranges::replace(path, '/', '-');
-  return path;
-}
-
-}  // namespace
 
 MapPlace::MapPlace(const Subject& shape, bool is_group, const std::string& map)
     : shape_(shape),
       group_(is_group ? "/group/" + map : fmt::format("/subjects/{}/{}", shape.id, map)),
-      stem_(fmt::format("{}_{}", is_group ? "group" : "sub-" + shape.id, with_dashes(map))) {}
+      subject_(is_group ? "group" : shape.id),
+      map_(map) {}
 
 void MapPlace::declare(io::Layout& layout, const std::string& measure) const {
   layout.datasets.push_back({path(measure), io::Element::float32, {shape_.voxels}});
@@ -59,14 +52,13 @@ void MapPlace::write_test(const engine::Output& output, const stats::Tally& tall
 void MapPlace::write_image(const engine::Output& output, const std::string& measure,
                            const Eigen::ArrayXf& values, float outside) const {
   if (!shape_.space) return;
-  io::write_map(output.maps / fmt::format("{}_{}.nii.gz", stem_, with_dashes(measure)),
-                *shape_.space, {values.data(), static_cast<std::size_t>(values.size())}, outside);
+  io::write_map_files(output.maps, {subject_, map_, measure}, *shape_.space,
+                      {values.data(), static_cast<std::size_t>(values.size())}, outside);
 }
 
 MapCost::MapCost(const Subject& shape) {
   const auto voxels = static_cast<double>(shape.voxels);
-  const std::array<Index, 3> sides = shape.space ? shape.space->shape : std::array<Index, 3>{};
-  const auto grid = static_cast<double>(sides[0] * sides[1] * sides[2]);
+  const auto grid = static_cast<double>(shape.space ? shape.space->cells() : 0);
   cost = 1e7 + 1000 * grid + 3000 * voxels;
   bytes = 100 * voxels + 12 * grid;
 }

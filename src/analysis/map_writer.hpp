@@ -38,7 +38,8 @@ class MapPlace {
 
   const Subject& shape_;
   std::string group_;
-  std::string stem_;
+  std::string subject_;  ///< or "group"
+  std::string map_;
 };
 
 /// Of writing one map, in the units of Unit::cost.

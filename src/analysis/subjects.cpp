@@ -9,6 +9,7 @@
 #include "gyrus/compute/block.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/design/cleaning.hpp"
+#include "gyrus/io/sites.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -23,19 +24,29 @@ class Spaces {
  public:
   std::shared_ptr<const io::Space> of(const config::Data& data, const std::string& subject) {
     const fs::path responses = data.responses.front().for_subject(subject);
-    if (!data.mask && !io::is_image(responses)) return nullptr;
+    std::vector<fs::path> meshes;
+    meshes.reserve(data.meshes.size());
+    for (const config::PathPattern& mesh : data.meshes) meshes.push_back(mesh.for_subject(subject));
+    if (!data.mask && !io::is_image(responses)) {
+      if (meshes.empty()) return nullptr;
+      refuse("{}: data.mesh needs responses, or a mask, in GIFTI or CIFTI", responses.string());
+    }
     const fs::path file = data.mask ? data.mask->for_subject(subject) : responses;
-    std::shared_ptr<const io::Space>& space = by_file_[file];
+    std::shared_ptr<const io::Space>& space = by_files_[{file, meshes}];
     if (space) return space;
-    io::Space read = data.mask ? io::read_mask(file) : io::read_grid(file);
-    if (!last_ || !io::same_space(*last_, read))
+    io::Space read = data.mask ? io::read_mask(file, responses) : io::read_grid(file);
+    if (!last_ || meshes != last_meshes_ || !io::same_space(*last_, read)) {
+      io::attach_meshes(read, meshes);
       last_ = std::make_shared<io::Space>(std::move(read));
+      last_meshes_ = meshes;
+    }
     return space = last_;
   }
 
  private:
-  std::map<fs::path, std::shared_ptr<const io::Space>> by_file_;
+  std::map<std::pair<fs::path, std::vector<fs::path>>, std::shared_ptr<const io::Space>> by_files_;
   std::shared_ptr<const io::Space> last_;
+  std::vector<fs::path> last_meshes_;
 };
 
 void add_file(Subject& subject, const io::ArraySource& source, const config::Data& data) {
@@ -84,6 +95,8 @@ Subject open_subject(const config::Data& data, const std::string& id, Spaces& sp
     refuse("{}: run {} has only {} samples", name, run + 1, subject.runs[run].size());
   }
   if (data.mask) subject.side_files.push_back(data.mask->for_subject(id));
+  for (const config::PathPattern& mesh : data.meshes)
+    subject.side_files.push_back(mesh.for_subject(id));
   set_runs(subject, subject.runs, data);
   return subject;
 }
@@ -178,7 +191,11 @@ std::vector<fs::path> input_files(const config::Data& data, const std::vector<Su
 
 bool share_a_space(const std::vector<Subject>& subjects) {
   return subjects.size() > 1 && std::ranges::all_of(subjects, [&](const Subject& subject) {
-           return subject.space == subjects[0].space && subject.voxels == subjects[0].voxels;
+           // Each subject may have a mesh of its own on the same vertices.
+           const auto& first = subjects[0].space;
+           return subject.voxels == subjects[0].voxels &&
+                  (subject.space == first ||
+                   (subject.space && first && io::same_space(*subject.space, *first)));
          });
 }
 

@@ -23,6 +23,7 @@ Data read_data(const Value& table, const path& folder) {
   data.responses = read_paths(table["responses"], folder);
   data.dataset = table["dataset"].text().value_or("");
   data.mask = read_path(table["mask"], folder);
+  if (const Value mesh = table["mesh"]) data.meshes = read_paths(mesh, folder);
   for (const Value& run : table["runs"].items(max_runs)) {
     data.runs.push_back(run.integer(1, max_samples).value_or(1));
   }
@@ -36,6 +37,7 @@ bool any_path_names_subject(const Settings& settings) {
   const Data& data = settings.data;
   std::vector<PathPattern> paths = data.responses;
   if (data.mask) paths.push_back(*data.mask);
+  paths.insert(paths.end(), data.meshes.begin(), data.meshes.end());
   if (data.samples) paths.push_back(*data.samples);
   paths.insert(paths.end(), settings.trials.events.begin(), settings.trials.events.end());
   for (const Band& band : settings.bands)

@@ -13,6 +13,7 @@
 #include "gyrus/engine/machine.hpp"
 #include "gyrus/engine/quantities.hpp"
 #include "gyrus/engine/survey.hpp"
+#include "gyrus/io/map_files.hpp"
 #include "gyrus/io/table.hpp"
 #include "journal.hpp"
 #include "progress.hpp"
@@ -203,6 +204,7 @@ class Run {
       for (const Table& table : summary.tables) {
         io::write_table(staging / (table.name + ".tsv"), table.header, table.rows);
       }
+      io::describe_maps(staging / "maps");
       journal_.settle_kept(job_.stages);
       folder_.publish(staging);
       folder_.remove_work();

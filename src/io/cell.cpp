@@ -85,8 +85,7 @@ std::string name_key(std::string_view name) {
   return key;
 }
 
-std::string excerpt(std::string_view cell) {
-  constexpr std::size_t length = 60;
+std::string excerpt(std::string_view cell, std::size_t length) {
   std::string shown(cell.substr(0, length));
   std::replace_if(
       shown.begin(), shown.end(), [](unsigned char c) { return c < ' '; }, ' ');

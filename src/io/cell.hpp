@@ -34,6 +34,6 @@ bool might_group_thousands(std::string_view number);
 std::string name_key(std::string_view name);
 
 /// Shortened and on one line, for a message.
-std::string excerpt(std::string_view cell);
+std::string excerpt(std::string_view cell, std::size_t length = 60);
 
 }  // namespace gyrus::io

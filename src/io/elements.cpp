@@ -1,5 +1,7 @@
 #include "elements.hpp"
 
+#include <nifti1.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -64,6 +66,20 @@ std::optional<Decoder> find_decoder(NumberKind kind, Index bytes, bool swapped) 
       return among<Half, float, double, long double>(bytes, swapped);
   }
   return std::nullopt;
+}
+
+std::optional<Decoder> nifti_decoder(int datatype, bool swapped) {
+  const auto among_codes = [&](NumberKind kind, std::array<int, 4> codes, Index least_bytes) {
+    const Index place = std::ranges::find(codes, datatype) - codes.begin();
+    return place < 4 ? find_decoder(kind, least_bytes << place, swapped) : std::nullopt;
+  };
+  if (auto found =
+          among_codes(NumberKind::signed_integer, {DT_INT8, DT_INT16, DT_INT32, DT_INT64}, 1))
+    return found;
+  if (auto found =
+          among_codes(NumberKind::unsigned_integer, {DT_UINT8, DT_UINT16, DT_UINT32, DT_UINT64}, 1))
+    return found;
+  return among_codes(NumberKind::floating, {DT_FLOAT32, DT_FLOAT64, DT_FLOAT128, DT_UNKNOWN}, 4);
 }
 
 }  // namespace gyrus::io

@@ -22,4 +22,7 @@ struct Decoder {
 /// Empty where there is no such type. `swapped`: the byte order is not this machine's.
 std::optional<Decoder> find_decoder(NumberKind kind, Index bytes, bool swapped);
 
+/// The same for a type code of NIfTI, which GIFTI shares.
+std::optional<Decoder> nifti_decoder(int datatype, bool swapped);
+
 }  // namespace gyrus::io

@@ -15,6 +15,11 @@ std::string extension_of(const std::filesystem::path& file) {
   return last == ".gz" ? lower_case(file.stem().extension().string()) + last : last;
 }
 
+std::string format_extension(const std::filesystem::path& file) {
+  const std::string extension = extension_of(file);
+  return extension.substr(0, extension.rfind(".gz"));
+}
+
 Index claimed_size(std::initializer_list<Index> factors) {
   // Leaves room to add an offset.
   constexpr Index ceiling = std::numeric_limits<Index>::max() / 4;

@@ -23,6 +23,9 @@ template <typename... Args>
 /// In lower case, with a final ".gz" kept on: ".npy", ".nii.gz".
 std::string extension_of(const std::filesystem::path& file);
 
+/// The same without ".gz".
+std::string format_extension(const std::filesystem::path& file);
+
 /// The product of sizes from a header, saturating so that it can be compared with a file's size.
 Index claimed_size(std::initializer_list<Index> factors);
 

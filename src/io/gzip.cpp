@@ -7,7 +7,6 @@ namespace {
 
 constexpr Index buffer_bytes = 1 << 18;
 constexpr Index max_call_bytes = 1 << 30;  // ISA-L counts in 32 bits
-constexpr Index max_deflate_ratio = 1032;
 
 bool member_begins_at(const InputFile& file, Index offset) {
   return file.read_text(offset, 2) == "\x1f\x8b";
@@ -32,19 +31,23 @@ void MaybeGzipFile::require_size(Index needed) const {
 
 void MaybeGzipFile::read(Index offset, std::span<std::byte> out) {
   if (!compressed()) return file_.read(offset, out);
-  if (offset < position_) {
-    start_member(0);
-    position_ = 0;
-  }
-  skip(offset - position_);
+  seek(offset);
   if (inflate(out) < std::ssize(out)) {
     refuse_file(file_.path(), "is cut off: it unpacks to {} bytes, fewer than its header calls for",
                 position_);
   }
 }
 
+std::string MaybeGzipFile::read_text(Index offset, Index length) {
+  if (!compressed()) return file_.read_text(offset, length);
+  seek(offset);
+  std::string text(length, '\0');
+  text.resize(inflate(std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
 void MaybeGzipFile::finish() {
-  if (compressed()) skip(std::numeric_limits<Index>::max());
+  if (compressed()) seek(std::numeric_limits<Index>::max());
 }
 
 void MaybeGzipFile::start_member(Index file_offset) {
@@ -88,7 +91,12 @@ Index MaybeGzipFile::inflate(std::span<std::byte> out) {
   return made;
 }
 
-void MaybeGzipFile::skip(Index count) {
+void MaybeGzipFile::seek(Index offset) {
+  if (offset < position_) {
+    start_member(0);
+    position_ = 0;
+  }
+  Index count = offset - position_;
   std::vector<std::byte> dropped(std::min(count, buffer_bytes));
   while (count > 0) {
     const Index made = inflate(std::span(dropped).first(std::min(count, buffer_bytes)));
@@ -110,6 +118,19 @@ GzipWriter::GzipWriter(const std::filesystem::path& path)
 }
 
 void GzipWriter::write(std::span<const std::byte> bytes) {
+  if (stream_->total_in == 0) {
+    // ISA-L's fast loop hashes the stream's address along with its first bytes, and so now and
+    // then finds another match. A few bytes flushed on their own never enter that loop.
+    const std::size_t lead = std::min<std::size_t>(bytes.size(), 8);
+    stream_->flush = SYNC_FLUSH;
+    compress(bytes.first(lead));
+    stream_->flush = NO_FLUSH;
+    bytes = bytes.subspan(lead);
+  }
+  compress(bytes);
+}
+
+void GzipWriter::compress(std::span<const std::byte> bytes) {
   for (const Range piece : split_by_length({0, std::ssize(bytes)}, max_call_bytes)) {
     // ISA-L only reads its input, but does not declare that.
     stream_->next_in = reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(&bytes[piece.begin]));

@@ -7,28 +7,29 @@
 #include <span>
 #include <vector>
 
+#include "bytes.hpp"
 #include "file.hpp"
 
 namespace gyrus::io {
 
-/// The contents of a file, decompressed on the way if it is gzip. Going back in a compressed file
-/// starts it again.
-class MaybeGzipFile {
+/// The contents of a file, decompressed on the way if it is gzip.
+class MaybeGzipFile : public Bytes {
  public:
   explicit MaybeGzipFile(const std::filesystem::path& path);
 
-  [[nodiscard]] bool compressed() const { return state_ != nullptr; }
-  /// Refuses a file that cannot hold so many bytes.
-  void require_size(Index needed) const;
-  void read(Index offset, std::span<std::byte> out);
-  /// Decompresses what is left, which verifies the checksums.
-  void finish();
+  [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
+  [[nodiscard]] bool compressed() const override { return state_ != nullptr; }
+  void require_size(Index needed) const override;
+  void read(Index offset, std::span<std::byte> out) override;
+  /// Up to `length` bytes: fewer at the end.
+  std::string read_text(Index offset, Index length);
+  void finish() override;
 
  private:
   void start_member(Index file_offset);
   /// Returns the count of bytes made, which is short of `out` only at the end.
   Index inflate(std::span<std::byte> out);
-  void skip(Index count);
+  void seek(Index offset);
 
   InputFile file_;
   std::unique_ptr<inflate_state> state_;
@@ -46,6 +47,7 @@ class GzipWriter {
   void close();
 
  private:
+  void compress(std::span<const std::byte> bytes);
   void deflate();
 
   OutputFile file_;

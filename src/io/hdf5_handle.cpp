@@ -1,6 +1,6 @@
 #include "hdf5_handle.hpp"
 
-#include "gyrus/core/error.hpp"
+#include "file.hpp"
 
 namespace gyrus::io {
 
@@ -54,6 +54,20 @@ Handle serial_access() {
 Handle open_read_only(const std::filesystem::path& file) {
   static const hid_t access = serial_access().release();  // Closing it would clear the cause.
   return Handle(H5Fopen(file.c_str(), H5F_ACC_RDONLY, access));
+}
+
+Handle open_for_input(const std::filesystem::path& file) {
+  const InputFile on_disk(file);
+  if (Handle opened = open_read_only(file)) return opened;
+  const std::string cause = hdf5_cause();
+  refuse_file(file, "is {}: {}", cause.starts_with("truncated") ? "cut off" : "not valid HDF5",
+              cause);
+}
+
+herr_t collect_hard_link(hid_t /*group*/, const char* name, const H5L_info_t* link, void* names) {
+  if (link->type == H5L_TYPE_HARD)
+    static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+  return 0;
 }
 
 Handle make_dataspace(const Indices& shape) {

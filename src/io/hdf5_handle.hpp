@@ -48,6 +48,12 @@ Handle serial_access();
 
 Handle open_read_only(const std::filesystem::path& file);
 
+/// The same for a user's file, which it refuses with the cause.
+Handle open_for_input(const std::filesystem::path& file);
+
+/// For H5Lvisit and H5Literate: adds a name to a std::vector<std::string>.
+herr_t collect_hard_link(hid_t group, const char* name, const H5L_info_t* link, void* names);
+
 Handle make_dataspace(const Indices& shape);
 
 Indices shape_of(const Handle& dataset);

@@ -4,13 +4,17 @@
 #include <cstring>
 #include <limits>
 
+#include "cifti.hpp"
 #include "gzip.hpp"
 
 namespace gyrus::io {
 namespace {
 
 using std::filesystem::path;
+using namespace std::string_view_literals;
 
+constexpr std::string_view magic_1 = "n+1\0"sv;
+constexpr std::string_view magic_2 = "n+2\0\r\n\032\n"sv;
 constexpr Index max_cells = 1'000'000'000;
 /// In a single file, four bytes after the header say whether extensions follow.
 constexpr Index extension_flag_bytes = 4;
@@ -60,20 +64,7 @@ Stored in_native_order(Stored stored, int version, bool swapped, const path& fil
 }
 
 Decoder decoder_of(int datatype, bool swapped, const path& file) {
-  int bytes = 0;
-  nifti_datatype_sizes(datatype, &bytes, nullptr);
-  const auto among = [&](std::initializer_list<int> types) {
-    return std::find(types.begin(), types.end(), datatype) != types.end();
-  };
-  std::optional<Decoder> found;
-  if (among({DT_INT8, DT_INT16, DT_INT32, DT_INT64})) {
-    found = find_decoder(NumberKind::signed_integer, bytes, swapped);
-  } else if (among({DT_UINT8, DT_UINT16, DT_UINT32, DT_UINT64})) {
-    found = find_decoder(NumberKind::unsigned_integer, bytes, swapped);
-  } else if (among({DT_FLOAT32, DT_FLOAT64, DT_FLOAT128})) {
-    found = find_decoder(NumberKind::floating, bytes, swapped);
-  }
-  if (found) return *found;
+  if (const auto found = nifti_decoder(datatype, swapped)) return *found;
   refuse_file(file, "holds the type {}, not real numbers", nifti_datatype_string(datatype));
 }
 
@@ -88,7 +79,7 @@ ImageHeader read_header(const path& file) {
   if (header.version < 0) refuse_file(file, "is not a NIfTI image");
 
   const Index header_bytes = header.version == 1 ? sizeof(nifti_1_header) : sizeof(nifti_2_header);
-  const bool swapped = first.sizeof_hdr != header_bytes;
+  const bool swapped = header.swapped = first.sizeof_hdr != header_bytes;
   const auto adopt = [&](const auto& stored, auto convert) {
     const auto native = in_native_order(stored, header.version, swapped, file);
     header.decoder = decoder_of(native.datatype, swapped, file);
@@ -107,14 +98,31 @@ ImageHeader read_header(const path& file) {
 
 /// AFNI puts volumes on the fifth axis, so any one axis beyond space will do.
 Index count_volumes(const nifti_image& fields, const path& file) {
-  if (fields.intent_code >= 3000 && fields.intent_code < 3100) {
-    refuse_file(file, "is a CIFTI file, which cannot be read; save its matrix as NPY");
-  }
   const Index volumes = claimed_size({fields.nt, fields.nu, fields.nv, fields.nw});
   if (volumes != std::max({fields.nt, fields.nu, fields.nv, fields.nw})) {
     refuse_file(file, "has {} dimensions; an image may have 3 or 4", fields.ndim);
   }
   return volumes;
+}
+
+std::optional<double> time_step_of(const nifti_image& fields) {
+  if (fields.nt < 2 || !(fields.dt > 0)) return std::nullopt;
+  if (fields.time_units == NIFTI_UNITS_SEC) return fields.dt;
+  if (fields.time_units == NIFTI_UNITS_MSEC) return fields.dt / 1e3;
+  if (fields.time_units == NIFTI_UNITS_USEC) return fields.dt / 1e6;
+  return std::nullopt;
+}
+
+/// Of a float32 single-file image, with no sizes yet.
+nifti_image plain_fields() {
+  nifti_image map{};
+  map.nifti_type = NIFTI_FTYPE_NIFTI1_1;
+  map.datatype = DT_FLOAT32;
+  map.nbyper = sizeof(float);
+  map.scl_slope = 1;
+  map.nx = map.ny = map.nz = map.nt = map.nu = map.nv = map.nw = 1;
+  map.dx = map.dy = map.dz = map.dt = map.du = map.dv = map.dw = 1;
+  return map;
 }
 
 /// For a space that was made, not read.
@@ -132,14 +140,15 @@ nifti_image fields_from_affine(const Space& space) {
 
 template <class Stored>
 std::string encode(const nifti_image& fields, int (*convert)(const nifti_image*, Stored*),
-                   std::string_view magic) {
+                   std::string_view magic, Index extension_bytes = 0) {
   Stored stored{};
   ensure(convert(&fields, &stored) == 0, "a map's header fits its NIfTI version");
-  stored.vox_offset = sizeof stored + extension_flag_bytes;
+  stored.vox_offset = sizeof stored + extension_flag_bytes + extension_bytes;
   stored.pixdim[0] = fields.qfac < 0 ? -1 : 1;
   magic.copy(stored.magic, sizeof stored.magic);
   std::string bytes(sizeof stored + extension_flag_bytes, '\0');
   std::memcpy(bytes.data(), &stored, sizeof stored);
+  bytes[sizeof stored] = static_cast<char>(extension_bytes > 0);
   return bytes;
 }
 
@@ -148,7 +157,10 @@ std::string encode(const nifti_image& fields, int (*convert)(const nifti_image*,
 Space read_geometry(const path& file) {
   ImageHeader header = read_header(file);
   const nifti_image& fields = header.fields;
+  if (fields.intent_code >= 3000 && fields.intent_code < 3100)
+    return cifti_geometry(std::move(header));
   header.volumes = count_volumes(fields, file);
+  header.time_step = time_step_of(fields);
   const Index cells = claimed_size({fields.nx, fields.ny, fields.nz});
   MaybeGzipFile(header.data_file)
       .require_size(header.data_offset +
@@ -165,16 +177,10 @@ Space read_geometry(const path& file) {
 std::string map_header(const Space& space, Index volumes) {
   const nifti_image source = space.header ? space.header->fields : fields_from_affine(space);
   // Only the geometry is carried over: scaling, intent, timing and notes describe the input.
-  nifti_image map{};
-  map.nifti_type = NIFTI_FTYPE_NIFTI1_1;
-  map.datatype = DT_FLOAT32;
-  map.nbyper = sizeof(float);
-  map.scl_slope = 1;
+  nifti_image map = plain_fields();
   map.ndim = volumes == 1 ? 3 : 4;
   std::tie(map.nx, map.ny, map.nz) = std::tuple_cat(space.shape);
   map.nt = volumes;
-  map.nu = map.nv = map.nw = 1;
-  map.dt = map.du = map.dv = map.dw = 1;
   for (const auto member :
        {&nifti_image::dx, &nifti_image::dy, &nifti_image::dz, &nifti_image::qfac,
         &nifti_image::quatern_b, &nifti_image::quatern_c, &nifti_image::quatern_d,
@@ -186,26 +192,31 @@ std::string map_header(const Space& space, Index volumes) {
   map.sto_xyz = source.sto_xyz;
   map.xyz_units = source.xyz_units;
 
-  using namespace std::string_view_literals;
   const bool too_large =
       std::max({map.nx, map.ny, map.nz, map.nt}) > std::numeric_limits<std::int16_t>::max();
   if (too_large || (space.header && space.header->version == 2)) {
-    return encode(map, nifti_convert_nim2n2hdr, "n+2\0\r\n\032\n"sv);
+    return encode(map, nifti_convert_nim2n2hdr, magic_2);
   }
-  return encode(map, nifti_convert_nim2n1hdr, "n+1\0"sv);
+  return encode(map, nifti_convert_nim2n1hdr, magic_1);
 }
 
-bool same_affine(const Space& a, const Space& b) {
-  // A quaternion in float32 can move the far corner by a few thousandths of a voxel.
-  const double voxel = std::hypot(a.affine[0], a.affine[4], a.affine[8]);
-  for (int row = 0; row < 12; row += 4) {
-    double worst_shift = std::abs(a.affine[row + 3] - b.affine[row + 3]);
-    for (int axis = 0; axis < 3; ++axis) {
-      worst_shift += std::abs(a.affine[row + axis] - b.affine[row + axis]) * a.shape[axis];
-    }
-    if (!(worst_shift <= 0.02 * voxel)) return false;
-  }
-  return true;
+std::string cifti_header(Index maps, Index cells, int intent, const char* intent_name,
+                         Index extension_bytes) {
+  nifti_image map = plain_fields();
+  map.ndim = 6;
+  map.nu = maps;
+  map.nv = cells;
+  map.intent_code = intent;
+  std::string_view(intent_name).copy(map.intent_name, sizeof map.intent_name - 1);
+  return encode(map, nifti_convert_nim2n2hdr, magic_2, extension_bytes);
+}
+
+void ImageHeader::rescale(std::span<double> values) const {
+  // A slope of 0 means no scaling; libnifti reads a slope that is not finite as 0.
+  const double slope = fields.scl_slope;
+  const double intercept = fields.scl_inter;
+  if (slope == 0 || (slope == 1 && intercept == 0)) return;
+  for (double& value : values) value = value * slope + intercept;
 }
 
 }  // namespace gyrus::io

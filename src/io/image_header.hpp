@@ -10,6 +10,8 @@
 
 namespace gyrus::io {
 
+struct CiftiAxis;
+
 /// A NIfTI header, checked against the size of its data file.
 struct ImageHeader {
   nifti_image fields{};  ///< owns nothing: its pointers are null
@@ -19,19 +21,22 @@ struct ImageHeader {
   Index data_offset = 0;
   Index volumes = 1;
   Decoder decoder;
+  bool swapped = false;
+  std::optional<double> time_step;
+  std::shared_ptr<const CiftiAxis> cifti;  ///< what a CIFTI file says of its cells
+
+  /// Applies the slope and the intercept.
+  void rescale(std::span<double> values) const;
 };
 
-/// The geometry and header of an image, with no voxels listed yet.
+/// The geometry and header of a NIfTI or CIFTI image, with no voxels listed yet.
 Space read_geometry(const std::filesystem::path& file);
 
 /// The bytes that come before the data in a float32 single-file image of `space`.
 std::string map_header(const Space& space, Index volumes);
 
-inline Index cell_count(const Space& space) {
-  return space.shape[0] * space.shape[1] * space.shape[2];
-}
-
-/// Whether the affines place every cell at the same point, within rounding.
-bool same_affine(const Space& a, const Space& b);
+/// The same for a CIFTI file, which has an `extension` and lists its cells.
+std::string cifti_header(Index maps, Index cells, int intent, const char* intent_name,
+                         Index extension_bytes);
 
 }  // namespace gyrus::io

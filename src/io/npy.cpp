@@ -12,15 +12,21 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr Index max_header_bytes = 1 << 20;
+constexpr std::size_t max_rank = 64;
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
 /// The Python dictionary that follows the magic string, and where the data begin.
 class Header {
  public:
-  explicit Header(const InputFile& file) : path_(file.path()) {
-    const std::string start = file.read_text(0, 12);
-    if (!start.starts_with(magic)) refuse_file(path_, "is not an NPY file: use numpy.save");
-    file.require_size(12);
+  Header(Bytes& file, std::filesystem::path path) : path_(std::move(path)) {
+    const auto text_at = [&](Index offset, Index length) {
+      file.require_size(offset + length);
+      std::string text(length, '\0');
+      file.read(offset, std::as_writable_bytes(std::span(text)));
+      return text;
+    };
+    if (text_at(0, magic.size()) != magic) refuse_file(path_, "is not an NPY file: use numpy.save");
+    const std::string start = text_at(0, 12);
     const int version = static_cast<unsigned char>(start[6]);
     if (version < 1 || version > 3) refuse_file(path_, "has the unknown NPY version {}", version);
     const Index text_offset = version == 1 ? 10 : 12;
@@ -33,7 +39,7 @@ class Header {
     if (length > max_header_bytes) {
       refuse_file(path_, "has a header of {} bytes; the limit is {}", length, max_header_bytes);
     }
-    text_ = file.read_text(text_offset, length);
+    text_ = text_at(text_offset, length);
     std::replace(text_.begin(), text_.end(), '"', '\'');
     std::erase(text_, ' ');
   }
@@ -52,7 +58,7 @@ class Header {
     Indices shape;
     while (!skip(rest, ')')) {
       shape.push_back(take_count(rest));
-      if (shape.back() < 0) damaged("shape");
+      if (shape.back() < 0 || shape.size() > max_rank) damaged("shape");
       skip(rest, 'L');  // Python 2 marked long integers.
       skip(rest, ',');
     }
@@ -112,81 +118,14 @@ class Header {
   Index data_offset_ = 0;
 };
 
-class NpyFile : public ArrayFile {
- public:
-  explicit NpyFile(const std::filesystem::path& path) : file_(path) {
-    const Header header(file_);
-    decoder_ = header.decoder();
-    const Indices shape = header.shape();
-    if (shape.empty() || shape.size() > 2) {
-      refuse_file(path, "has {} dimensions; it must be a matrix with one row per sample",
-                  shape.size());
-    }
-    rows_ = shape[0];
-    columns_ = shape.size() == 2 ? shape[1] : 1;
-    fortran_order_ = header.fortran_order();
-    offset_ = header.data_offset();
-    file_.require_size(offset_ + claimed_size({rows_, columns_, decoder_.bytes}));
-  }
-
-  [[nodiscard]] Index rows() const override { return rows_; }
-  [[nodiscard]] Index columns() const override { return columns_; }
-
-  void read(Range rows, Range columns, std::span<double> out) override {
-    if (!check_block(*this, rows, columns, out)) return;
-    if (fortran_order_) {
-      read_transposed(rows, columns, out);
-    } else {
-      read_lines(rows, columns, columns_, out);
-    }
-  }
-
- private:
-  /// The same `part` of each of the stored `lines`, which are `length` elements long.
-  void read_lines(Range lines, Range part, Index length, std::span<double> out) {
-    if (part.size() == length) return read_elements(lines.begin * length, out);
-    for (Index i = 0; i < lines.size(); ++i) {
-      read_elements((lines.begin + i) * length + part.begin,
-                    out.subspan(i * part.size(), part.size()));
-    }
-  }
-
-  /// A few columns at a time, so that each write fills whole cache lines.
-  void read_transposed(Range rows, Range columns, std::span<double> out) {
-    std::vector<double> panel;
-    for (const Range group : split_by_length(columns, 16)) {
-      panel.resize(group.size() * rows.size());
-      read_lines(group, rows, rows_, panel);
-      for (Index i = 0; i < rows.size(); ++i) {
-        double* row = &out[i * columns.size() + group.begin - columns.begin];
-        for (Index j = 0; j < group.size(); ++j) row[j] = panel[j * rows.size() + i];
-      }
-    }
-  }
-
-  void read_elements(Index first, std::span<double> out) {
-    constexpr Index piece_length = 1 << 14;  // stays in cache between reading and converting
-    for (Index done = 0; done < std::ssize(out); done += piece_length) {
-      const Index count = std::min(piece_length, std::ssize(out) - done);
-      stored_.resize(count * decoder_.bytes);
-      file_.read(offset_ + (first + done) * decoder_.bytes, stored_);
-      decoder_.convert(stored_.data(), out.subspan(done, count));
-    }
-  }
-
-  InputFile file_;
-  Decoder decoder_;
-  Index rows_ = 0;
-  Index columns_ = 0;
-  Index offset_ = 0;
-  bool fortran_order_ = false;
-  std::vector<std::byte> stored_;
-};
-
 }  // namespace
 
-std::unique_ptr<ArrayFile> open_npy(const ArraySource& source) {
-  return std::make_unique<NpyFile>(source.file);
+std::unique_ptr<StoredArray> open_npy(std::unique_ptr<Bytes> bytes,
+                                      const std::filesystem::path& file) {
+  const Header header(*bytes, file);
+  const Decoder decoder = header.decoder();
+  return std::make_unique<RawArray>(std::move(bytes), header.data_offset(), decoder, header.shape(),
+                                    header.fortran_order());
 }
 
 void write_npy(const std::filesystem::path& file, Index rows, Index columns,

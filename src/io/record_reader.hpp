@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "file.hpp"
+#include "gzip.hpp"
 
 namespace gyrus::io {
 
@@ -54,7 +54,7 @@ class RecordReader {
   /// True if the line completes the record, which it does unless a quotation is open.
   bool parse_line(Record& record);
 
-  InputFile file_;
+  MaybeGzipFile file_;
   char separator_;
   csv_parser parser_{};
   std::string buffer_;

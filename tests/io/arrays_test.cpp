@@ -102,6 +102,22 @@ TEST_F(Npy, ReadsBlocksInEitherOrder) {
   }
 }
 
+TEST_F(Npy, FlattensAndMasksFurtherAxesInEitherOrder) {
+  const auto grid =
+      std::make_shared<io::Space>(io::Space{.shape = {2, 3, 2}, .voxels = {1, 2, 11}});
+  const std::string data = bytes_of(counting<float>(24));
+  const path last_fastest = save("'<f4'", "(2, 3, 2, 2)", data);
+  EXPECT_THAT(read_block(*io::open_array({.file = last_fastest, .flatten = true}), {1, 2}, {1, 5}),
+              ElementsAre(13, 14, 15, 16));
+  EXPECT_THAT(read_all({.file = last_fastest, .space = grid}), ElementsAre(12, 4, 22, 13, 5, 23));
+  const path first_fastest = save("'<f4'", "(2, 3, 2, 2)", data, true);
+  EXPECT_THAT(read_block(*io::open_array({.file = first_fastest, .flatten = true}), {1, 2}, {1, 5}),
+              ElementsAre(13, 7, 19, 3));
+  EXPECT_THAT(read_all({.file = first_fastest, .space = grid}), ElementsAre(1, 2, 11, 13, 14, 23));
+  EXPECT_THAT(refusal({.file = save("'<f4'", "(2, 2, 3, 2)", data), .space = grid}),
+              HasSubstr("time must be the last axis"));
+}
+
 TEST_F(Npy, RefusesWithTheCause) {
   const std::string data(64, '\0');
   EXPECT_THAT(refusal({save("'<c8'", "(2, 2)", data)}), HasSubstr("complex"));
@@ -154,8 +170,8 @@ TEST_F(Hdf5, FindsTheOnlyMatrixOrListsTheOptions) {
   add("bold", H5T_STD_I16BE, {3, 4});
   EXPECT_THAT(read_block(*io::open_array({file}), {1, 3}, {1, 3}), ElementsAre(5, 6, 9, 10));
   add("onsets", H5T_IEEE_F64LE, {3});
-  EXPECT_THAT(refusal({file}), HasSubstr("bold, onsets"));
-  EXPECT_THAT(refusal({file, "blod"}), HasSubstr("bold, onsets"));
+  EXPECT_THAT(refusal({file}), HasSubstr("bold (3 x 4), cube (2 x 2 x 2), onsets (3)"));
+  EXPECT_THAT(refusal({file, "blod"}), HasSubstr("bold (3 x 4), cube (2 x 2 x 2), onsets (3)"));
   EXPECT_THAT(refusal({file, "cube"}), HasSubstr("2 x 2 x 2"));
   EXPECT_THAT(read_all({file, "/onsets"}), ElementsAre(0, 1, 2));
 }
@@ -251,28 +267,6 @@ TEST_F(Image, WritesAxesTooLongForVersion1) {
 TEST_F(Image, ReportsAFullDisk) {
   EXPECT_THAT([&] { io::write_map("/dev/full", space, counting<float>(4), 0); },
               ThrowsMessage<std::runtime_error>(HasSubstr("No space")));
-}
-
-TEST_F(Image, AgreesWithNibabelOnRealFiles) {
-  const path samples = real_data() / "format-samples/nifti";
-  if (!exists(samples)) GTEST_SKIP() << "no real data";
-  for (const auto& [name, sum] : std::map<std::string, double>{{"anatomical.nii", 284166082},
-                                                               {"functional.nii", 77913290.3629},
-                                                               {"example4d.nii.gz", 101985356},
-                                                               {"pair4d.hdr", 101985356},
-                                                               {"pair4d.img", 101985356},
-                                                               {"example_nifti2.nii.gz", 6926802},
-                                                               {"standard.nii.gz", 7650}}) {
-    const auto values = read_all({samples / name});
-    EXPECT_NEAR(std::accumulate(values.begin(), values.end(), 0.0), sum, 1e-3) << name;
-    const io::Space grid = io::read_grid(samples / name);
-    const path map = save("map.nii.gz", grid, counting<float>(std::ssize(grid.voxels)));
-    EXPECT_EQ(io::read_grid(map).affine, grid.affine) << name;
-    EXPECT_EQ(read_all({map}), counting<double>(std::ssize(grid.voxels))) << name;
-  }
-  const std::string whole = contents_of(samples / "functional.nii");
-  EXPECT_THROW(io::open_array({folder.write("cut.nii", whole.substr(0, whole.size() - 1))}),
-               InputError);
 }
 
 class Results : public testing::Test {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -134,7 +135,12 @@ def read_results(out: Path) -> Arrays:
 
 def map_file(out: Path, who: str, name: str, measure: str, extension: str = ".nii.gz") -> Path:
     """Where a map is written: `map_file(out, "sub-01", "unique/social", "p_fwer")`."""
-    return out / "maps" / (f"{who}_{name}_{measure}".replace("/", "-") + extension)
+
+    def label(text: str) -> str:
+        first, *rest = re.findall(r"[a-zA-Z0-9+]+", text)
+        return first + "".join(word[0].upper() + word[1:] for word in rest)
+
+    return out / "maps" / f"{who}_contrast-{label(name)}_stat-{label(measure)}_statmap{extension}"
 
 
 def run(config: Path, *options: object, out: str | Path = "out", ranks: int | None = 1) -> Arrays:

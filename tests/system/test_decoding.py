@@ -16,7 +16,7 @@ from decoding_oracle import (
     write_image,
     write_table,
 )
-from harness import ROOT, assert_identical, gyrus, read_results, run, toml
+from harness import ROOT, assert_identical, gyrus, map_file, read_results, run, toml
 
 ALL = "subjects/1/decoding/all/"
 
@@ -154,7 +154,9 @@ def test_searchlight(tmp_path, rng):
         _, *expected = decode("gnb", x[:, inside], table["label"], table["run"])
         found = [results[ALL + name][centre] for name in ("accuracy", "rank/accuracy")]
         assert found == pytest.approx(expected, abs=1e-6)
-    image = nibabel.load(tmp_path / "out/maps/sub-1_decoding-all_accuracy-significant.nii.gz")
+    image = nibabel.load(
+        map_file(tmp_path / "out", "sub-1", "decoding/all", "accuracy-significant")
+    )
     passing = image.get_fdata()[tuple(cells.T)] > 0
     assert passing[cells[:, 0] < 2].all()
     assert passing[cells[:, 0] > 2].sum() <= 1

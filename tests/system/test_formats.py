@@ -1,11 +1,14 @@
 """Every input format gives the same maps, and images come back in the input's geometry."""
 
+import json
+
 import h5py
 import nibabel as nib
 import numpy as np
 import pytest
+import scipy.io
 
-from harness import assert_identical, run, write_study
+from harness import assert_identical, map_file, run, write_study
 from oracle import assert_close
 from synthetic import bands_of, responses_to
 
@@ -42,7 +45,23 @@ def save_table(file, values, delimiter=","):
     np.savetxt(file, values, "%g", delimiter, header=header, comments="")
 
 
+def save_matlab_73(file, values):
+    """HDF5 after a block of text, with the axes reversed."""
+    with h5py.File(file, "w", userblock_size=512) as opened:
+        stored = opened.create_dataset("values", data=values.T, compression="gzip")
+        stored.attrs["MATLAB_class"] = np.bytes_("double")
+    with open(file, "r+b") as raw:
+        raw.write(b"MATLAB 7.3 MAT-file".ljust(116) + bytes(8) + b"\0\2IM")
+
+
 MATRICES = {
+    "beside-text.npz": lambda file, x: np.savez(file, names=["a", "b"], x=x, tr=2),
+    "compressed.npz": lambda file, x: np.savez_compressed(file, x.astype("i2")),
+    "fortran.npz": lambda file, x: np.savez_compressed(file, np.asfortranarray(x)),
+    "level-5.mat": lambda file, x: scipy.io.savemat(file, {"tr": 2, "x": x.astype("f4")}),
+    "in-struct.mat": lambda file, x: scipy.io.savemat(file, {"s": {"x": x}}, do_compression=True),
+    "7.3.mat": save_matlab_73,
+    "table.tsv.gz": lambda file, x: save_table(file, x, "\t"),
     "float16.npy": lambda file, x: np.save(file, x.astype("f2")),
     "fortran.npy": lambda file, x: np.save(file, np.asfortranarray(x, "f4")),
     "big-endian.npy": lambda file, x: np.save(file, x.astype(">i2")),
@@ -58,6 +77,10 @@ IMAGES = {
     "huge-outside.nii.gz": lambda file, y: save_image(file, volumes(y.astype("f4"), 1e38)),
     "nan-outside.nii.gz": lambda file, y: save_image(file, volumes(y, np.nan), nib.Nifti2Image),
     "pair.hdr": lambda file, y: save_image(file, volumes(y), nib.Nifti1Pair),
+    "volumes.npy": lambda file, y: np.save(file, np.ascontiguousarray(volumes(y))),
+    "volumes.h5": lambda file, y: save_hdf5(file, volumes(y), compression="gzip"),
+    "volumes.mat": lambda file, y: scipy.io.savemat(file, {"bold": volumes(y)}),
+    "volumes-7.3.mat": lambda file, y: save_matlab_73(file, volumes(y)),
 }
 
 
@@ -93,6 +116,39 @@ def test_images_one_per_run(tmp_path, study, name):
     assert_identical(results, expected)
 
 
+@pytest.mark.parametrize("kind", [nib.Nifti1Image, nib.Nifti2Image])
+def test_every_type_and_byte_order_with_scaling(tmp_path, study, kind):
+    """A run each, of which nibabel's reading is the reference."""
+    types = [
+        order + name
+        for order in "<>"
+        for name in ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
+    ]
+    y, _, analyse, _ = study
+    for dtype, part in zip(types, np.split(y, len(types)), strict=True):
+        header = kind.header_class(endianness=dtype[0])
+        image = kind(volumes(part % 100).astype(dtype), AFFINE, header, dtype=dtype)
+        image.header.set_slope_inter(0.25, -3)
+        nib.save(image, tmp_path / f"{types.index(dtype)}.nii")
+    files = [f"{number}.nii" for number in range(len(types))]
+    read = np.concatenate([nib.load(tmp_path / name).get_fdata() for name in files], axis=3)
+    np.testing.assert_array_equal(read.T[:, INSIDE.T], y % 100 / 4 - 3)
+    np.save(tmp_path / "read.npy", read.T[:, INSIDE.T])
+    np.save(tmp_path / "mask.npy", INSIDE)
+    expected = analyse(tmp_path / "plain", responses="../read.npy")
+    assert_identical(analyse(tmp_path, responses=files, mask="mask.npy"), expected)
+
+
+def test_a_mask_and_responses_in_one_matlab_file(tmp_path, study):
+    y, _, analyse, expected = study
+    used = np.arange(2 * y.shape[1]) % 2 == 1
+    contents = {"y": np.repeat(y, 2, axis=1) * used, "used": used[:, None]}
+    scipy.io.savemat(tmp_path / "all.mat", {"study": contents})
+    results = analyse(tmp_path, responses="all.mat:study.y", mask="all.mat:study.used")
+    assert_identical(results, expected)
+    assert not (tmp_path / "out/maps").exists()
+
+
 def test_an_image_without_a_mask_and_with_scaled_integers(tmp_path, study):
     y, _, analyse, expected = study
     save_image(tmp_path / "bold.nii.gz", volumes(y / 7), dtype="i2")
@@ -116,8 +172,8 @@ def test_maps_are_images_with_the_geometry_of_the_input(tmp_path, study):
     data = {"mask": "mask.nii.gz", "tr": 2}
     results = run(write_study(tmp_path, {"01": y, "02": y[::-1]}, bands, data=data), ranks=2)
 
-    def inside(name, outside):
-        image = nib.load(tmp_path / f"out/maps/{name}.nii.gz")
+    def inside(who, name, measure, outside):
+        image = nib.load(map_file(tmp_path / "out", who, name, measure))
         assert image.shape == SHAPE
         assert (image.header["qform_code"], image.header["sform_code"]) == (1, 4)
         assert image.header.get_xyzt_units()[0] == "mm"
@@ -132,12 +188,20 @@ def test_maps_are_images_with_the_geometry_of_the_input(tmp_path, study):
         "subjects/02": "sub-02",
         "group": "group",
     }.items():
-        np.testing.assert_array_equal(inside(f"{prefix}_full_r", 0), results[f"{group}/full/r"])
+        np.testing.assert_array_equal(inside(prefix, "full", "r", 0), results[f"{group}/full/r"])
         for name in ("full", "unique/b"):
-            stem, r2 = f"{prefix}_{name.replace('/', '-')}", results[f"{group}/{name}/r2"]
-            np.testing.assert_array_equal(inside(f"{stem}_r2", 0), r2)
+            r2 = results[f"{group}/{name}/r2"]
+            np.testing.assert_array_equal(inside(prefix, name, "r2", 0), r2)
             for measure in ("p", "p_fwer", "q"):
                 expected = results[f"{group}/{name}/{measure}"].astype("f4")
-                np.testing.assert_array_equal(inside(f"{stem}_{measure}", np.nan), expected)
+                np.testing.assert_array_equal(inside(prefix, name, measure, np.nan), expected)
             passes = (results[f"{group}/{name}/p_fwer"] <= 0.05) & (r2 > 0)
-            np.testing.assert_array_equal(inside(f"{stem}_r2-significant", 0), r2 * passes)
+            np.testing.assert_array_equal(inside(prefix, name, "r2-significant", 0), r2 * passes)
+
+    maps = tmp_path / "out/maps"
+    sidecar = json.loads((maps / "sub-01_contrast-uniqueB_stat-pFwer_statmap.json").read_text())
+    assert (sidecar["Map"], sidecar["Measure"]) == ("unique/b", "p_fwer")
+    assert len(list(maps.glob("*_statmap.json"))) == len(list(maps.glob("*.nii.gz")))
+    description = json.loads((maps / "dataset_description.json").read_text())
+    assert description["GeneratedBy"][0]["Name"] == "gyrus"
+    assert {"Name", "BIDSVersion"} < description.keys()

@@ -4,7 +4,7 @@ import nibabel as nib
 import numpy as np
 
 import sherlock
-from harness import run, toml
+from harness import map_file, run, toml
 
 # Of 481 voxels, those whose group p_fwer is at most 0.05. A NumPy prototype of the test found the
 # numbers in the comments, over seeds and counts of blocks.
@@ -46,7 +46,7 @@ def test_social_features_explain_posterior_medial_cortex(tmp_path, real_data):
     assert results["group/full/r2"][results["group/full/p_fwer"] <= 0.05].mean() > 0
     mask, image = (
         nib.load(folder / "pmc_mask.nii.gz"),
-        nib.load(tmp_path / "out/maps/group_full_r2.nii.gz"),
+        nib.load(map_file(tmp_path / "out", "group", "full", "r2")),
     )
     np.testing.assert_array_equal(image.affine, mask.affine)
     np.testing.assert_array_equal(

@@ -44,6 +44,8 @@ struct ArraySource {
   std::vector<std::string> columns;  ///< tables: only these, in this order; empty means all
   /// The columns are this space's voxels, where the file has all of its cells. May be null.
   std::shared_ptr<const Space> space;
+  /// Arrays: all axes after the first become the columns, the last fastest.
+  bool flatten = false;
 };
 
 /// An array, an image or a text table, by the file's extension.

@@ -14,6 +14,12 @@ struct Mesh {
   std::vector<std::array<std::int32_t, 3>> triangles;
 };
 
+/// From a GIFTI surface. Its triangles are checked when it is attached.
+Mesh read_mesh(const std::filesystem::path& file);
+
+/// Gives each mesh to the surface that has its structure's name or, failing names, its place.
+void attach_meshes(Space& space, const std::vector<std::filesystem::path>& files);
+
 struct Site {
   const Structure* structure = nullptr;           ///< null in a grid, for parcels and in a list
   Index vertex = -1;                              ///< on a surface
