@@ -11,6 +11,7 @@
 #include "gyrus/engine/world.hpp"
 #include "gyrus/fit/solver.hpp"
 #include "gyrus/io/map_files.hpp"
+#include "isc.hpp"
 
 namespace gyrus::analysis {
 
@@ -19,7 +20,8 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
   const std::map<std::string, Maker> analyses{{"composition", composition::make_job},
                                               {"decoding", decoding::make_job},
                                               {"encoding", encoding::make_job},
-                                              {"group", group::make_job}};
+                                              {"group", group::make_job},
+                                              {"isc", isc::make_job}};
 
   use_one_blas_thread();
   const config::Settings settings = config::load_settings(origin.config, origin.overrides);

@@ -4,6 +4,7 @@
 
 #include "bands.hpp"
 #include "cleaning.hpp"
+#include "isc_encoding.hpp"
 #include "mapping_job.hpp"
 #include "mapping_results.hpp"
 #include "responses.hpp"
@@ -111,6 +112,7 @@ engine::Job make_job(const config::Settings& settings,
   job.publication.layout.texts.push_back({"/provenance/bands", study->outline.bands});
   describe_cleaning(job, study->subjects);
   mapping::add_studies(job, {study});
+  isc::extend_encoding(job, study);
   return job;
 }
 

@@ -64,7 +64,8 @@ using SetupKey = std::tuple<const Cohort*, Index, Index>;
 
 Worker start_search(const Study& study, Records& records) {
   return [&, folds = FoldCache(), searches = Latest<SetupKey, ridge::Search>(),
-          tiles = TileCache(*study.device, records)](const Unit& unit) mutable {
+          tiles = TileCache(*study.device, records, TileCache::Columns::analysed)](
+             const Unit& unit) mutable {
     const Address& at = unit.address;
     const Cohort& cohort = study.cohort_of(at.subject);
     ridge::Search& search = searches({&cohort, at.fold, at.part}, [&] {
@@ -119,11 +120,18 @@ Worker start_fit(const Study& study, Records& records) {
       return fit::FinalFit(cohort.problem, folds.get(study, at), cohort.plan.batches[at.part],
                            FoldParts(study, cohort, at.fold).extras);
     });
-    const std::vector<Eigen::MatrixXf> measures =
-        fitter.fit(read_responses(records, at.subject, at.voxels, cohort.samples()),
-                   read_settings(study, records, at.subject, at.fold, at.voxels), *solver);
-    for (Index model = 0; model < study.maps(); ++model)
+    const Indices voxels = analysed_voxels(read_offsets(records, at.subject, at.voxels));
+    std::vector<fit::Settings> settings =
+        read_settings(study, records, at.subject, at.fold, at.voxels);
+    for (fit::Settings& chosen : settings) std::erase(chosen, -1);
+    std::vector<Eigen::MatrixXf> measures =
+        fitter.fit(packed(read_responses(records, at.subject, at.voxels, cohort.samples()), voxels),
+                   settings, *solver);
+    for (Index model = 0; model < study.maps(); ++model) {
+      for (float& voxel : measures[model].row(Measures::voxel))
+        voxel = static_cast<float>(voxels[static_cast<Index>(voxel)]);
       records.put(measures_kind(study, model), at, measures[model]);
+    }
     records.put(study.tagged("solver work"), at, std::array{solver->take_work()});
     records.put(study.tagged("alphas"), at, folds.get(study, at).alphas());
     records.put(study.tagged("band scales"), at, folds.get(study, at).band_scales());
@@ -191,13 +199,11 @@ std::vector<fit::Settings> read_settings(const Study& study, Records& records, I
     for (std::size_t i = 0; i < best.size(); ++i) best[i] = std::min(best[i], choices[i]);
   }
   const Index width = std::ssize(best) / study.maps();
-  const Array offsets = read_offsets(records, subject, tile);
+  const Indices voxels = analysed_voxels(read_offsets(records, subject, tile));
   std::vector<fit::Settings> settings(study.maps(), fit::Settings(tile.size(), -1));
   for (Index model = 0; model < study.maps(); ++model) {
-    for (Index voxel = 0; voxel < tile.size(); ++voxel) {
-      if (std::isnan(offsets[voxel])) continue;
-      settings[model][voxel] = best[model * width + (shared ? 0 : voxel)].setting;
-    }
+    for (Index i = 0; i < std::ssize(voxels); ++i)
+      settings[model][voxels[i]] = best[model * width + (shared ? 0 : i)].setting;
   }
   return settings;
 }

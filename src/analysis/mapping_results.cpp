@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gyrus/config/isc.hpp"
 #include "map_writer.hpp"
 #include "mapping_null.hpp"
 #include "mapping_scores.hpp"
@@ -128,8 +129,10 @@ void add_figures(engine::Summary& summary, const Study& study, const MapTests& t
     }
     if (map == 0 && figures.excluded > 0 && subject != study.group()) {
       summary.notes.push_back(fmt::format(
-          "Subject {}: {} of {} voxels are constant or not finite, and are NaN in every map.", id,
-          figures.excluded, study.subjects[subject].voxels));
+          "Subject {}: {} of {} voxels are {}constant or not finite, and are NaN in every map.", id,
+          figures.excluded, study.subjects[subject].voxels,
+          study.settings.isc && study.settings.isc->mask.restricts() ? "outside the ISC mask, "
+                                                                     : ""));
     }
     if (subject == study.mapped_subjects().back() && (subject == study.group() || subject == 0)) {
       summary.notes.push_back(fmt::format(

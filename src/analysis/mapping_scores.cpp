@@ -4,6 +4,7 @@
 
 #include "mapping_fits.hpp"
 #include "responses.hpp"
+#include "subject_mean.hpp"
 
 namespace gyrus::analysis::mapping {
 namespace {
@@ -89,15 +90,7 @@ Stage score_stage(const SharedStudy& study) {
 
 Eigen::ArrayXf own_or_mean(const Study& study, Index subject,
                            const std::function<Eigen::ArrayXf(Index)>& of_subject) {
-  if (subject != study.group()) return of_subject(subject);
-  Array sum = Array::Zero(study.shape_of(subject).voxels);
-  Array count = sum;
-  for (Index each = 0; each < study.group(); ++each) {
-    const Eigen::ArrayXf values = of_subject(each);
-    sum += values.isNaN().select(0, values).cast<double>();
-    count += (!values.isNaN()).cast<double>();
-  }
-  return (sum / count).cast<float>();
+  return subject == study.group() ? mean_over_subjects(subject, of_subject) : of_subject(subject);
 }
 
 Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row) {

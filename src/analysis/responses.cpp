@@ -67,22 +67,6 @@ void read_unpacked(Records& records, const Subject& subject, Index number, Index
   }
 }
 
-void put_tile(Records& records, const Address& address, const Tile& tile, const Array& offsets,
-              Index all_voxels) {
-  Indices usable;
-  for (Index voxel = 0; voxel < offsets.size(); ++voxel) {
-    if (!std::isnan(offsets[voxel])) usable.push_back(voxel);
-  }
-  const Index count =
-      std::min(std::ssize(usable), ceil_div(std::ssize(usable) * probe_count, all_voxels));
-  Eigen::MatrixXf probes(tile.rows(), count);
-  for (Index i = 0; i < count; ++i)
-    probes.col(i) = tile.col(usable[i * std::ssize(usable) / count]);
-  records.put("responses", address, tile);
-  records.put("offsets", address, offsets);
-  records.put("probes", address, probes);
-}
-
 /// Squares of the responses must stay within single precision.
 void check_scale(const Subject& subject, Range tile, const Tile& values, const Array& offsets) {
   constexpr float limit = 1e15F;
@@ -136,8 +120,21 @@ void clean(Records& records, const Subject& subject, const Address& address,
   put_tile(records, address, values, offsets, subject.voxels);
 }
 
+/// That any one subject has.
+Index most_analysed_voxels(Records& records, const std::vector<Subject>& subjects) {
+  Index most = 1;
+  for (Index subject = 0; subject < std::ssize(subjects); ++subject) {
+    Index count = 0;
+    for (const Range tile : subjects[subject].tiles)
+      count += read_offsets(records, subject, tile).isFinite().count();
+    most = std::max(most, count);
+  }
+  return most;
+}
+
 /// Each voxel over the subjects that have it.
-void average(Records& records, const std::vector<Subject>& subjects, const Address& address) {
+void average(Records& records, const std::vector<Subject>& subjects, const Address& address,
+             Index voxels) {
   const Range tile = address.voxels;
   Tile sum = read_responses(records, 0, tile);
   Eigen::ArrayXf counts = Eigen::ArrayXf::Zero(sum.cols());
@@ -147,10 +144,45 @@ void average(Records& records, const std::vector<Subject>& subjects, const Addre
   }
   sum.array().rowwise() /= counts.max(1).transpose();
   const Array offsets = (counts.head(tile.size()) > 0).select(Array::Zero(tile.size()), NAN);
-  put_tile(records, address, sum, offsets, subjects[0].voxels);
+  put_tile(records, address, sum, offsets, voxels);
 }
 
 }  // namespace
+
+void put_tile(Records& records, const Address& address, const Tile& tile, const Array& offsets,
+              Index all_voxels) {
+  const Indices usable = analysed_voxels(offsets);
+  const Index count =
+      std::min(std::ssize(usable), ceil_div(std::ssize(usable) * probe_count, all_voxels));
+  Eigen::MatrixXf probes(tile.rows(), count);
+  for (Index i = 0; i < count; ++i)
+    probes.col(i) = tile.col(usable[i * std::ssize(usable) / count]);
+  records.put("responses", address, tile);
+  records.put("offsets", address, offsets);
+  records.put("probes", address, probes);
+}
+
+bool belongs_to_tile(std::string_view kind) {
+  return kind == "responses" || kind == "offsets" || kind == "probes";
+}
+
+Indices analysed_voxels(const Array& offsets) {
+  Indices voxels = indices_in({0, offsets.size()});
+  std::erase_if(voxels, [&](Index voxel) { return std::isnan(offsets[voxel]); });
+  return voxels;
+}
+
+Tile packed(Tile responses, const Indices& voxels) {
+  const Index count = std::ssize(voxels);
+  if (count > 0 && voxels.back() == count - 1 && responses.cols() - count < compute::voxel_multiple)
+    return responses;
+  Tile some =
+      Tile::Zero(responses.rows(), round_up(std::max<Index>(count, 1), compute::voxel_multiple));
+  for (Index row = 0; row < some.rows(); ++row) {
+    for (Index i = 0; i < count; ++i) some(row, i) = responses(row, voxels[i]);
+  }
+  return some;
+}
 
 double tile_bytes(const Subject& subject) {
   return 4 * static_cast<double>(subject.samples() *
@@ -201,7 +233,9 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
     };
   };
   averaging.start = [&subjects](Records& records) {
-    return [&](const Unit& unit) { average(records, subjects, unit.address); };
+    return [&, voxels = most_analysed_voxels(records, subjects)](const Unit& unit) {
+      average(records, subjects, unit.address, voxels);
+    };
   };
   return {unpacking, cleaning, averaging};
 }
@@ -235,13 +269,20 @@ Matrix read_probes(Records& records, Index subject, const Subject& shape) {
       .cast<double>();
 }
 
+compute::Buffer TileCache::load(const Key& key) {
+  const auto& [subject, tile] = key;
+  Tile values = read_responses(records_, subject, tile);
+  if (columns_ == Columns::analysed)
+    values = packed(std::move(values), analysed_voxels(read_offsets(records_, subject, tile)));
+  return compute::Buffer::of_floats(device_, std::move(values));
+}
+
 compute::Block TileCache::get(Index subject, Range tile) {
   const Key key{subject, tile};
   if (kept_.contains(key)) return kept_[key].block();
   current_ = {};
-  current_ = fetched_ && fetched_->first == key
-                 ? std::exchange(fetched_, std::nullopt)->second
-                 : compute::Buffer::of_floats(device_, read_responses(records_, subject, tile));
+  current_ = fetched_ && fetched_->first == key ? std::exchange(fetched_, std::nullopt)->second
+                                                : load(key);
   // Tiles come round in cycles, in which the first to arrive are as good to keep as any.
   const Index bytes = current_.block().rows * current_.block().columns * Index{sizeof(float)};
   if (kept_bytes_ + bytes <= device_.grain().cache_bytes) {
@@ -255,8 +296,7 @@ void TileCache::fetch_after(Index subject, Range tile, const Subject& shape) {
   const Key next{subject, tile.shifted(tile.size()).overlap({0, shape.voxels})};
   if (device_.grain().cache_bytes == 0 || next.second.empty() || kept_.contains(next)) return;
   try {
-    fetched_ = {
-        next, compute::Buffer::of_floats(device_, read_responses(records_, subject, next.second))};
+    fetched_ = {next, load(next)};
   } catch (const std::exception&) {
     // It may be another shard's. If this rank does need it, get() reports the fault.
     fetched_.reset();

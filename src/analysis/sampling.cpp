@@ -83,17 +83,21 @@ std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
   return folds;
 }
 
-stats::Sampling make_sampling(const config::Data& data, const Subject& subject,
-                              const Matrix& features) {
-  if (data.tr) return {subject.runs, data.tr, stats::time_blocks(subject.runs)};
-  if (!data.samples) return {subject.runs, {}, stats::trial_blocks(infer_stimuli(features))};
-  const std::filesystem::path file = data.samples->for_subject(subject.id);
-  const std::vector<std::string> items = io::read_text_column(file, data.item);
+std::vector<std::string> read_items(const config::Data& data, const Subject& subject) {
+  const std::filesystem::path file = data.samples.value().for_subject(subject.id);
+  std::vector<std::string> items = io::read_text_column(file, data.item);
   if (std::ssize(items) != subject.samples()) {
     refuse("{}: has {} rows, but subject {} has {} samples", file.string(), items.size(),
            subject.id, subject.samples());
   }
-  return {subject.runs, {}, stats::trial_blocks(number_distinct(items))};
+  return items;
+}
+
+stats::Sampling make_sampling(const config::Data& data, const Subject& subject,
+                              const Matrix& features) {
+  if (data.tr) return {subject.runs, data.tr, stats::time_blocks(subject.runs)};
+  if (!data.samples) return {subject.runs, {}, stats::trial_blocks(infer_stimuli(features))};
+  return {subject.runs, {}, stats::trial_blocks(number_distinct(read_items(data, subject)))};
 }
 
 }  // namespace gyrus::analysis

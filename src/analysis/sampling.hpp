@@ -29,6 +29,9 @@ void check_fold_rows(const config::Settings& settings, Index outer, Index inner,
 std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
                                             const Subject& subject);
 
+/// Per sample, from data.samples.
+std::vector<std::string> read_items(const config::Data& data, const Subject& subject);
+
 stats::Sampling make_sampling(const config::Data& data, const Subject& subject,
                               const Matrix& features);
 

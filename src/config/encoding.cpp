@@ -109,6 +109,7 @@ void read_encoding(const Value& root, Settings& settings) {
   settings.search = read_search(root["search"], std::ssize(settings.bands));
   settings.uniques = read_uniques(root["unique"], settings.bands);
   read_ridge_maps(root, settings);
+  read_mask_and_ceiling(root, settings);
   settings.output.predictions = root["output"]["predictions"].boolean().value_or(false);
 }
 

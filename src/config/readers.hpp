@@ -11,6 +11,7 @@
 // keys of another are unknown.
 namespace gyrus::config {
 
+inline constexpr Index max_draws = 10'000'000;
 inline constexpr Index max_runs = 100'000;
 inline constexpr Index max_samples = 1'000'000'000;
 
@@ -51,10 +52,13 @@ void read_groups(const Value& root, Settings& settings);
 void read_ridge_groups(const Value& root, Settings& settings);
 /// It reads its own [data], but for the subjects.
 void read_group_analysis(const Value& root, Settings& settings);
+/// [isc] and [ceiling], for an encoding analysis.
+void read_mask_and_ceiling(const Value& root, Settings& settings);
 
 // These find the seed, [data] but for its subjects, preprocess.standardize and null.draws read.
 void read_decoding(const Value& root, Settings& settings);
 void read_encoding(const Value& root, Settings& settings);
+void read_isc(const Value& root, Settings& settings);
 void read_composition(const Value& root, Settings& settings);
 
 }  // namespace gyrus::config

@@ -12,7 +12,6 @@ namespace {
 using std::filesystem::path;
 
 constexpr Index max_subjects = 100'000;
-constexpr Index max_draws = 10'000'000;
 
 bool names_subject(const PathPattern& pattern) {
   return pattern.text.find("{subject}") != std::string::npos;
@@ -73,6 +72,7 @@ const std::map<std::string, Reader> analyses{
     {"decoding", read_decoding},
     {"encoding", read_encoding},
     {"group", read_group_analysis},
+    {"isc", read_isc},
 };
 
 }  // namespace
