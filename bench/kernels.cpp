@@ -83,6 +83,8 @@ class Tiles {
 
   [[nodiscard]] Index count() const { return std::ssize(host_); }
 
+  [[nodiscard]] const Tile& on_host(Index i) const { return *host_[i]; }
+
   compute::Block get(Index i) {
     const auto& tile = host_[i % count()];
     compute::Memory& copy = copies_[i % count()];
@@ -133,12 +135,10 @@ void time_null(Device& device, Index voxels, Index draws) {
           problem.features,
           lacked.empty() ? indices_in({0, problem.features.values.cols()}) : lacked, sampling);
       stats::ScoreStatistic statistic(
-          device, contrast.for_subject(noise(samples.size(), 200, 0).cast<double>()),
-          sampling.blocks, signs);
+          device, contrast, contrast.noise_of(noise(samples.size(), 200, 0).cast<double>()), signs);
       for (Index i = 0; i < tiles.count(); ++i) {
-        statistic.load(tiles.get(i));
-        tiles.get(i + 1);
-        stats::tally_draws(device, statistic, {0, draws}, tiles.get(i).columns);
+        statistic.load(tiles.on_host(i));
+        stats::tally_draws(device, statistic, {0, draws}, tiles.on_host(i).cols());
       }
     }
   });

@@ -31,8 +31,8 @@ engine::Job make_job(const config::Settings& settings,
                      const std::shared_ptr<compute::Device>& device) {
   const auto study = std::make_shared<const Study>(settings, *device);
   const config::Composition& wanted = study->wanted();
-  const bool tests_mean_response = wanted.maps && settings.draws > 0 &&
-                                   study->cohorts.size() == 1 &&
+  const bool tests_mean_response = (wanted.maps || settings.calibration_sets > 0) &&
+                                   settings.draws > 0 && study->cohorts.size() == 1 &&
                                    share_a_space(study->trials.subjects);
   engine::Job job = study->trials.start_job(study->settings, {}, tests_mean_response);
   for (const auto& file : {wanted.vectors, wanted.norms}) {
@@ -50,7 +50,8 @@ engine::Job make_job(const config::Settings& settings,
       names.values.push_back(set.phrases[phrase].name());
     job.publication.layout.texts.push_back(std::move(names));
   }
-  if (wanted.maps) add_maps(job, study, device);
+  if (wanted.maps || settings.calibration_sets > 0) add_maps(job, study, device);
+  if (settings.calibration_sets > 0) return job;
   if (wanted.two_vs_two) add_matching(job, study);
   if (wanted.in_sample.value_or(true)) add_in_sample(job, study);
   if (!wanted.likeness.empty()) add_likeness(job, study);

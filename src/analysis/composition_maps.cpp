@@ -61,6 +61,7 @@ void add_maps(engine::Job& job, const SharedStudy& study,
     }));
   }
   mapping::add_studies(job, mapped);
+  if (mapped.front()->calibrates()) return;
   for (const mapping::SharedStudy& each : mapped)
     append(job.publication, mapping::publication(each));
   add_comparisons(job, study, mapped);

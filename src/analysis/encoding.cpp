@@ -4,9 +4,12 @@
 
 #include "bands.hpp"
 #include "cleaning.hpp"
+#include "gyrus/config/partitions.hpp"
 #include "isc_encoding.hpp"
 #include "mapping_job.hpp"
+#include "mapping_partitions.hpp"
 #include "mapping_results.hpp"
+#include "publications.hpp"
 #include "responses.hpp"
 #include "sampling.hpp"
 
@@ -19,8 +22,8 @@ using mapping::Study;
 mapping::Outline outline_of(const config::Settings& settings,
                             const std::vector<Subject>& subjects) {
   mapping::Outline outline{.maps = {"full"}};
-  for (const config::Unique& unique : settings.uniques)
-    outline.maps.push_back("unique/" + unique.name);
+  for (const config::Reduction& reduction : reductions_of(settings))
+    outline.maps.push_back(reduction.map);
   for (const config::Band& band : settings.bands) outline.bands.push_back(band.name);
   std::vector<std::pair<std::vector<std::filesystem::path>, std::vector<Range>>> designs;
   designs.reserve(subjects.size());
@@ -38,8 +41,8 @@ mapping::Outline outline_of(const config::Settings& settings,
 mapping::Design design_of(const config::Settings& settings, const Subject& subject) {
   Bands bands = read_bands(settings, subject);
   mapping::Design design{.column_labels = column_labels(settings, bands)};
-  for (const config::Unique& unique : settings.uniques)
-    design.lacking.push_back(columns_of(settings, bands, unique));
+  for (const config::Reduction& reduction : reductions_of(settings))
+    design.lacking.push_back(columns_of(settings, bands, reduction.lacking));
   design.features = std::move(bands.features);
   design.folds = make_folds(settings, subject);
   if (settings.draws > 0)
@@ -108,7 +111,11 @@ engine::Job make_job(const config::Settings& settings,
       .stages = response_stages(study->subjects, {.standardize = settings.standardize,
                                                   .probes = settings.draws > 0 && settings.data.tr,
                                                   .group_mean = study->tests_group()}),
-      .publication = mapping::publication(study)};
+  };
+  if (!study->calibrates()) {
+    job.publication = mapping::publication(study);
+    append(job.publication, mapping::derived_maps(study));
+  }
   job.publication.layout.texts.push_back({"/provenance/bands", study->outline.bands});
   describe_cleaning(job, study->subjects);
   mapping::add_studies(job, {study});

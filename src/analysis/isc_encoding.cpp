@@ -162,9 +162,10 @@ void extend_encoding(engine::Job& job, const mapping::SharedStudy& encoding) {
     } else {
       for (Unit& unit : job.stages.emplace_back(correlation_stage(study)).units) unit.strands = {};
     }
-    if (wanted.maps) add_maps(job, study);
+    if (wanted.maps && !encoding->calibrates()) add_maps(job, study);
   }
-  if (wanted.ceiling != config::CeilingSource::none) add_ceilings(job, encoding);
+  if (wanted.ceiling != config::CeilingSource::none && !encoding->calibrates())
+    add_ceilings(job, encoding);
 }
 
 }  // namespace gyrus::analysis::isc

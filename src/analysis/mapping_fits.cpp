@@ -87,22 +87,16 @@ Worker start_search(const Study& study, Records& records) {
 std::vector<ridge::Choice> shared_choices(const Study& study, Records& records, Index subject,
                                           Index fold) {
   const Cohort& cohort = study.cohort_of(subject);
-  const Index alphas = cohort.problem.alpha_count();
   std::vector<ridge::Choice> best(study.maps());
   for (Index part = 0; part < std::ssize(cohort.plan.batches); ++part) {
-    const std::vector<ridge::Slot>& slots = cohort.plan.batches[part].slots;
-    Vector sum = Vector::Zero(std::ssize(slots) * alphas);
+    const ridge::Batch& batch = cohort.plan.batches[part];
+    Vector sum = Vector::Zero(std::ssize(batch.slots) * cohort.problem.alpha_count());
     Vector losses(sum.size());
     for (const Range tile : study.subjects[subject].tiles) {
       records.read(study.tagged("losses"), {subject, fold, part, tile}, losses);
       sum += losses;
     }
-    for (Index row = 0; row < sum.size(); ++row) {
-      const ridge::Slot slot = slots[row / alphas];
-      best[slot.model] = std::min(
-          best[slot.model], {static_cast<float>(sum[row]),
-                             static_cast<std::int32_t>(slot.candidate * alphas + row % alphas)});
-    }
+    keep_best(best, batch, sum);
   }
   return best;
 }
@@ -184,6 +178,16 @@ std::vector<Stage> fit_stages(const SharedStudy& study) {
   fitting.bytes += measures;
   fitting.records_per_unit = study->maps() + 3;
   return {searching, fitting};
+}
+
+void keep_best(std::vector<ridge::Choice>& best, const ridge::Batch& batch, const Vector& losses) {
+  const Index alphas = losses.size() / std::ssize(batch.slots);
+  for (Index row = 0; row < losses.size(); ++row) {
+    const ridge::Slot slot = batch.slots[row / alphas];
+    best[slot.model] = std::min(
+        best[slot.model], {static_cast<float>(losses[row]),
+                           static_cast<std::int32_t>(slot.candidate * alphas + row % alphas)});
+  }
 }
 
 std::vector<fit::Settings> read_settings(const Study& study, Records& records, Index subject,

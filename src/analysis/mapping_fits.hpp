@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gyrus/ridge/search.hpp"
 #include "mapping_study.hpp"
 
 // The search and the final fits of each outer fold.
@@ -21,6 +22,9 @@ class FoldParts {
   const ridge::Problem& problem_;
   Index fold_;
 };
+
+/// Improves each model's one choice by a batch's losses, summed over the voxels.
+void keep_best(std::vector<ridge::Choice>& best, const ridge::Batch& batch, const Vector& losses);
 
 /// Per model and voxel, the best setting over all batches.
 std::vector<fit::Settings> read_settings(const Study& study, engine::Records& records,

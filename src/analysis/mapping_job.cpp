@@ -4,9 +4,13 @@
 
 #include "gyrus/core/error.hpp"
 #include "gyrus/stats/score_statistic.hpp"
+#include "mapping_calibration.hpp"
 #include "mapping_fits.hpp"
 #include "mapping_null.hpp"
+#include "mapping_refit.hpp"
 #include "mapping_scores.hpp"
+#include "publications.hpp"
+#include "shared_stage.hpp"
 
 namespace gyrus::analysis::mapping {
 namespace {
@@ -29,11 +33,10 @@ std::vector<std::string> test_notes(const Study& study, const Cohort& cohort) {
     if (!test.possible()) {
       notes.push_back(fmt::format("Map {}{} cannot be tested, and gets no p: {}.",
                                   study.outline.maps[map], whose, why_untestable(test)));
-    } else if (test.needs_gain && &cohort == study.cohorts.data()) {
-      notes.push_back(
-          fmt::format("Map {}: the other features span over half the samples, so a voxel must also "
-                      "gain in held-out error.",
-                      study.outline.maps[map]));
+    } else if (test.beside_wide && &cohort == study.cohorts.data()) {
+      notes.push_back(fmt::format(
+          "Map {}: the other features span over half the samples, which costs its test power.",
+          study.outline.maps[map]));
     }
   }
   return notes;
@@ -59,12 +62,13 @@ void add_notes(std::vector<std::string>& notes, const std::vector<SharedStudy>& 
   const Cohort& cohort = study.cohorts.front();
   if (settings.draws > 0) {
     notes.push_back(fmt::format(
-        "Null: {} {} sign flips of {} blocks{}; the smallest possible p is {:.3g}",
+        "Null: {} {} sign flips of {} blocks{}{}; the smallest possible p is {:.3g}",
         cohort.flips.exhaustive() ? "all" : "a random", cohort.flips.count(),
         cohort.sampling.blocks.count(),
         cohort.sampling.tr
             ? ""
             : fmt::format(" ({} distinct stimuli)", cohort.sampling.blocks.distinct_samples),
+        study.refits() ? ", each with a refit" : "",
         1 / static_cast<double>(cohort.flips.count() + 1)));
   }
   for (const SharedStudy& any : studies) {
@@ -110,7 +114,7 @@ double device_bytes(const Study& study) {
 std::string partition_of(const Study& study) {
   std::string partition;
   for (const Cohort& cohort : study.cohorts) {
-    partition += fmt::format("{} {} ", cohort.needs_gains(),
+    partition += fmt::format("{} {} ", study.tests_gains(),
                              study.settings.draws > 0 && cohort.flips.exhaustive());
     for (const ridge::Batch& batch : cohort.plan.batches) {
       for (const ridge::Slot slot : batch.slots)
@@ -128,15 +132,18 @@ void add_studies(engine::Job& job, const std::vector<SharedStudy>& studies) {
   add_notes(job.notes, studies);
   double most_bytes = 0;
   for (const SharedStudy& study : studies) {
-    std::ranges::move(fit_stages(study), std::back_inserter(job.stages));
-    job.stages.push_back(score_stage(study));
+    if (!study->calibrates() || study->refits()) {
+      std::ranges::move(fit_stages(study), std::back_inserter(job.stages));
+      job.stages.push_back(score_stage(study));
+    }
+    if (study->refits()) add_shared_stage(job, refit_stage(study), {"unpack", "clean"});
     const Tests tests(study);
-    tests.maps->add_stages(job);
-    tests.gain->add_stages(job);
+    for (const SharedTests& each : {tests.flip, tests.gain, tests.refit}) each->add_stages(job);
     job.identity.partition += partition_of(*study);
     for (const Cohort& cohort : study->cohorts) job.bytes += cohort.feature_bytes();
     most_bytes = std::max(most_bytes, device_bytes(*study));
   }
+  if (studies.front()->calibrates()) append(job.publication, calibration(studies));
   job.publication.layout.texts.push_back({"/provenance/solver", {studies.front()->solver}, true});
   job.check_device = [device = studies.front()->device, most_bytes] {
     device->require(most_bytes);

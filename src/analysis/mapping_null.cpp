@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "cleaning.hpp"
+#include "gyrus/stats/host_statistic.hpp"
 #include "gyrus/stats/score_statistic.hpp"
 #include "gyrus/stats/sum_statistic.hpp"
+#include "mapping_refit.hpp"
 #include "mapping_scores.hpp"
+#include "mapping_variants.hpp"
 #include "responses.hpp"
 
 namespace gyrus::analysis::mapping {
@@ -38,33 +42,37 @@ class CohortSigns {
 class ScoreSource {
  public:
   ScoreSource(const SharedStudy& study, Records& records)
-      : study_(*study),
-        records_(records),
-        tiles_(*study->device, records),
-        signs_(study, flips_of(*study)) {}
+      : study_(*study), records_(records), signs_(study, flips_of(*study)) {}
 
   SharedStatistic operator()(const MapTest& test, Range tile) {
     const Index subject = test.key.subject;
     const Cohort& cohort = study_.cohort_of(subject);
     const auto& scores = scores_(test.key, [&] {
-      const stats::Contrast& contrast = contrast_({&cohort, test.key.part}, [&] {
-        return stats::Contrast(cohort.problem.features, cohort.tests[test.key.part].columns,
-                               cohort.sampling);
-      });
+      const stats::Contrast& contrast = contrast_of(test);
       const Matrix probes =
           cohort.sampling.tr ? read_probes(records_, subject, *test.shape) : Matrix();
-      return std::make_shared<stats::ScoreStatistic>(*study_.device, contrast.for_subject(probes),
-                                                     cohort.sampling.blocks, signs_(subject));
+      return std::make_shared<stats::ScoreStatistic>(
+          *study_.device, contrast, contrast.noise_of(probes, study_.removed_from(subject)),
+          signs_(subject));
     });
-    scores->load(tiles_.get(subject, tile).slice(cohort.samples()));
-    tiles_.fetch_after(subject, tile, *test.shape);
+    scores->load(read_responses(records_, subject, tile, cohort.samples()));
     return scores;
   }
 
  private:
+  const stats::Contrast& contrast_of(const MapTest& test) {
+    const Cohort& cohort = study_.cohort_of(test.key.subject);
+    return contrast_({test.is_group ? nullptr : &cohort, test.key.part}, [&] {
+      design::Features features = features_of(study_, cohort, test.key.part);
+      // Or what only some subjects lost of the others' signal would be credited to the tested.
+      if (test.is_group) features.values = as_cleaned(study_.subjects, features.values);
+      return stats::Contrast(features, cohort.tests[study_.map_of(test.key.part)].columns,
+                             cohort.sampling);
+    });
+  }
+
   const Study& study_;
   Records& records_;
-  TileCache tiles_;
   CohortSigns signs_;
   Latest<std::pair<const Cohort*, Index>, stats::Contrast> contrast_;
   Latest<TestKey, std::shared_ptr<stats::ScoreStatistic>> scores_;
@@ -82,14 +90,19 @@ NullCost score_cost(const Cohort& cohort, const Test& test, const Subject& shape
   const auto others = static_cast<double>(test.others_rank);
   const double per_draw =
       static_cast<double>(stats::ScoreStatistic::draw_cost(count, test.width)) + 15;
-  return {.setup = 1e8 +
-                   samples * (1e6 + 30 * (others * (others + 200) + width * (width + others))) +
-                   22 * width * width * width + 2e4 * others * others,
+  // The kinds of noise that a subject usually has, and the most.
+  const double kinds = cohort.sampling.tr ? 3 : 1;
+  const double most_kinds = cohort.sampling.tr ? 2 * stats::SubjectNoise::farthest_kind + 1 : 1;
+  const double wide = test.beside_wide ? samples : 0;
+  return {.setup = 1e8 + samples * 1e6 + 2e4 * others * others + 30 * wide * wide * wide +
+                   kinds * (15 * samples * (others * (others + 200) + width * (width + others)) +
+                            22 * width * width * width),
           .per_voxel =
-              samples * (100 + 2 * others + 2.2 * width) + 3 * per_draw * std::min(width, blocks),
+              samples * (250 + 3 * others + 3 * width) + 3 * per_draw * std::min(width, blocks),
           .per_draw = per_draw,
           .bytes = tile_bytes(shape) + 4 * per_draw * (tile_width(shape) + 1000) +
-                   5 * cohort.feature_bytes() + 8 * samples * (1200 + 6 * others + 8 * width) +
+                   5 * cohort.feature_bytes() + 32 * wide * wide +
+                   8 * samples * (1600 + (6 + most_kinds) * others + (8 + most_kinds) * width) +
                    4 * 192 * blocks * width};
 }
 
@@ -105,22 +118,23 @@ MapTest test_of(const Study& study, TestKey key, const std::string& map, Index d
           }};
 }
 
-MapTest score_test(const Study& study, TestKey key) {
-  const Cohort& cohort = study.cohort_of(key.subject);
-  MapTest test = test_of(study, key, study.outline.maps[key.part], cohort.flips.count());
-  test.possible = cohort.tests[key.part].possible();
-  test.cost = score_cost(cohort, cohort.tests[key.part], *test.shape);
-  if (!test.is_group)
-    test.strands = [shape = test.shape](Range tile) { return shape->strand_of(tile); };
+const Test& design_of(const Study& study, TestKey key) {
+  return study.cohort_of(key.subject).tests[study.map_of(key.part)];
+}
+
+MapTest map_test(const Study& study, TestKey key) {
+  MapTest test = test_of(study, key, study.outline.maps[study.map_of(key.part)],
+                         study.cohort_of(key.subject).flips.count());
+  test.possible = design_of(study, key).possible();
   return test;
 }
 
-/// Those of one map and cohort are neighbours, as they share its contrast.
+/// Those of one variant and cohort are neighbours, as they share its contrast.
 std::vector<TestKey> keys_of(const Study& study) {
   std::vector<TestKey> keys;
   for (const Cohort& cohort : study.cohorts) {
-    for (Index map = 0; map < std::ssize(cohort.tests); ++map) {
-      for (const Index subject : tested_subjects(study, cohort)) keys.push_back({subject, map});
+    for (const Index variant : indices_in(study.variants())) {
+      for (const Index subject : tested_subjects(study, cohort)) keys.push_back({subject, variant});
     }
   }
   return keys;
@@ -133,10 +147,51 @@ SharedTests gain_tests(const SharedStudy& study) {
                              .bottomRows(study->cohort_of(key.subject).sampling.blocks.count());
                        });
   for (const TestKey key : keys_of(*study)) {
-    const Cohort& cohort = study->cohort_of(key.subject);
-    if (!cohort.tests[key.part].tests_gain()) continue;
-    null.tests.push_back(
-        sum_test(*study, key, study->outline.maps[key.part], cohort.flips.count()));
+    if (!study->tests_gains() || !design_of(*study, key).possible()) continue;
+    null.tests.push_back(sum_test(*study, key, study->outline.maps[key.part],
+                                  study->cohort_of(key.subject).flips.count()));
+  }
+  return std::make_shared<const MapTests>(study->settings, std::move(null));
+}
+
+SharedTests flip_tests(const SharedStudy& study, const SharedTests& gain) {
+  Null null{.name = study->tagged("null"),
+            .device = study->device,
+            .start = [study](Records& records) { return ScoreSource(study, records); },
+            .light_inputs = {"unpack", "clean", "average"}};
+  for (const TestKey key : keys_of(*study)) {
+    // Beside wide bands, a column may raise r2 by summarising them. Refits cannot tell.
+    if (study->refits() && !design_of(*study, key).beside_wide) continue;
+    MapTest& test = null.tests.emplace_back(map_test(*study, key));
+    test.cost = score_cost(study->cohort_of(key.subject), design_of(*study, key), *test.shape);
+    if (!test.is_group)
+      test.strands = [shape = test.shape](Range tile) { return shape->strand_of(tile); };
+    if (gain->has(key)) test.confirmed_by = {gain, key, "gain_"};
+  }
+  return std::make_shared<const MapTests>(study->settings, std::move(null));
+}
+
+SharedTests refit_tests(const SharedStudy& study, const SharedTests& flip) {
+  Null null{.name = study->tagged("refit null"), .device = study->device};
+  null.start = [study](Records& records) {
+    return [&records, study](const MapTest& test, Range tile) -> SharedStatistic {
+      const auto read = [&records, study, key = test.key, tile](Range draws) {
+        return read_refits(*study, records, key.subject, key.part, draws, tile);
+      };
+      return std::make_shared<stats::HostStatistic>(
+          *study->device, read(undrawn).row(0).transpose(),
+          [read](Range draws, Eigen::Ref<Tile> out) { out = read(draws); });
+    };
+  };
+  for (const TestKey key : study->refits() ? keys_of(*study) : std::vector<TestKey>()) {
+    MapTest& test = null.tests.emplace_back(map_test(*study, key));
+    test.strands = nullptr;
+    const auto subjects = static_cast<double>(test.is_group ? study->group() : 1);
+    test.cost = {
+        .per_draw = 300 * subjects,
+        .bytes = (test.is_group ? 9 : 3) *
+                 stats::HostStatistic::bytes(test.shape->tiles.front().size(), test.draws)};
+    if (flip->has(key)) test.confirmed_by = {flip, key, "flip_"};
   }
   return std::make_shared<const MapTests>(study->settings, std::move(null));
 }
@@ -173,20 +228,14 @@ MapTest sum_test(const Study& study, TestKey key, const std::string& map, Index 
 
 Indices tested_subjects(const Study& study, const Cohort& cohort) {
   Indices subjects = study.settings.draws > 0 ? cohort.subjects : Indices();
-  if (study.tests_group()) subjects.push_back(study.group());
+  if (study.tests_group() && &cohort == study.cohorts.data()) subjects.push_back(study.group());
   return subjects;
 }
 
-Tests::Tests(const SharedStudy& study) : gain(gain_tests(study)) {
-  Null null{.name = study->tagged("null"),
-            .device = study->device,
-            .start = [study](Records& records) { return ScoreSource(study, records); },
-            .light_inputs = {"unpack", "clean", "average"}};
-  for (const TestKey key : keys_of(*study)) {
-    MapTest& test = null.tests.emplace_back(score_test(*study, key));
-    if (gain->has(key)) test.confirmed_by = {gain, key, "gain_"};
-  }
-  maps = std::make_shared<const MapTests>(study->settings, std::move(null));
-}
+Tests::Tests(const SharedStudy& study)
+    : gain(gain_tests(study)),
+      flip(flip_tests(study, gain)),
+      refit(refit_tests(study, flip)),
+      maps(study->refits() ? refit : flip) {}
 
 }  // namespace gyrus::analysis::mapping

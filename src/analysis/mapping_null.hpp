@@ -21,12 +21,14 @@ MapTest sum_test(const Study& study, TestKey key, const std::string& map, Index 
 /// The subjects of a cohort that get tests, and the group if it does.
 Indices tested_subjects(const Study& study, const Cohort& cohort);
 
-/// A study's maps, keyed by subject and map.
+/// A study's tests, keyed by subject and variant.
 struct Tests {
   explicit Tests(const SharedStudy& study);
 
-  SharedTests gain;  ///< of the blocks' gains in held-out error, where the other bands are wide
-  SharedTests maps;  ///< of each map's score statistic, confirmed by any test of its gain
+  SharedTests gain;   ///< of the blocks' gains in held-out error, where runs are set aside
+  SharedTests flip;   ///< of the score statistic
+  SharedTests refit;  ///< of r2
+  SharedTests maps;   ///< the one of the last two that the config asks for
 };
 
 }  // namespace gyrus::analysis::mapping

@@ -93,13 +93,28 @@ Eigen::ArrayXf own_or_mean(const Study& study, Index subject,
   return subject == study.group() ? mean_over_subjects(subject, of_subject) : of_subject(subject);
 }
 
+Tile own_or_mean(const Study& study, Index subject, Range tile,
+                 const std::function<Tile(Index, Range)>& of_subject) {
+  if (subject != study.group()) return of_subject(subject, tile);
+  const Eigen::ArrayXf mean = mean_over_subjects(subject, [&](Index each) -> Eigen::ArrayXf {
+    return of_subject(each, tile).reshaped<Eigen::RowMajor>();
+  });
+  return Tile::Map(mean.data(), mean.size() / tile.size(), tile.size());
+}
+
+Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row,
+                           Range tile) {
+  Eigen::ArrayXf scores(tile.size());
+  records.read(study.tagged("scores"), {.subject = subject, .voxels = tile}, scores,
+               row * tile.size());
+  return scores;
+}
+
 Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row) {
   return own_or_mean(study, subject, [&](Index each) {
     Eigen::ArrayXf scores(study.subjects[each].voxels);
-    for (const Range tile : study.subjects[each].tiles) {
-      records.read(study.tagged("scores"), {.subject = each, .voxels = tile},
-                   scores.segment(tile.begin, tile.size()), row * tile.size());
-    }
+    for (const Range tile : study.subjects[each].tiles)
+      scores.segment(tile.begin, tile.size()) = read_scores(study, records, each, row, tile);
     return scores;
   });
 }

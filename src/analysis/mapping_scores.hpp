@@ -20,6 +20,14 @@ struct ScoreRows {
 Eigen::ArrayXf own_or_mean(const Study& study, Index subject,
                            const std::function<Eigen::ArrayXf(Index)>& of_subject);
 
+/// Likewise for rows x the voxels of one tile.
+Tile own_or_mean(const Study& study, Index subject, Range tile,
+                 const std::function<Tile(Index subject, Range own_tile)>& of_subject);
+
+/// One row of a subject's scores.
+Eigen::ArrayXf read_scores(const Study& study, engine::Records& records, Index subject, Index row,
+                           Range tile);
+
 /// One row of the scores, over all of a subject's voxels, or the group's mean of that.
 Eigen::ArrayXf read_scores(const Study& study, engine::Records& records, Index subject, Index row);
 

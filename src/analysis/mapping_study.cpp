@@ -47,8 +47,9 @@ void check_feature_scales(const config::Settings& settings, const Cohort& cohort
 
 Test make_test(const Cohort& cohort, Indices columns, const Matrix& removed) {
   const stats::Contrast contrast(cohort.problem.features, columns, cohort.sampling);
-  return {std::move(columns), contrast.effective_blocks(), contrast.others_rank() + removed.cols(),
-          contrast.width(), !contrast.removes_all_others()};
+  return {std::move(columns), contrast.effective_blocks(removed),
+          contrast.others().cols() + removed.cols(), contrast.width(),
+          !contrast.removes_all_others()};
 }
 
 void complete(Cohort& cohort, const Study& study, Design design) {
@@ -71,9 +72,8 @@ void complete(Cohort& cohort, const Study& study, Design design) {
            problem.alpha_count(), most_settings);
   }
 
-  Index voxels = 0;
-  for (const Index subject : cohort.subjects) voxels += study.subjects[subject].voxels;
-  cohort.plan = ridge::make_plan(problem, voxels, study.device->grain().form_width);
+  cohort.plan =
+      ridge::make_plan(problem, study.voxels_of(cohort), study.device->grain().form_width);
   cohort.error_groups = std::move(design.items);
   cohort.items = std::ssize(cohort.error_groups);
   if (settings.draws == 0) return;
@@ -86,7 +86,7 @@ void complete(Cohort& cohort, const Study& study, Design design) {
   for (std::size_t model = 1; model < problem.models.size(); ++model) {
     cohort.tests.push_back(make_test(cohort, problem.models[model], removed));
   }
-  if (!cohort.needs_gains()) return;
+  if (!study.tests_gains()) return;
   const stats::Blocks& blocks = cohort.sampling.blocks;
   for (const Range block : blocks.ranges) {
     cohort.error_groups.emplace_back(blocks.order.begin() + block.begin,
@@ -95,10 +95,6 @@ void complete(Cohort& cohort, const Study& study, Design design) {
 }
 
 }  // namespace
-
-bool Cohort::needs_gains() const {
-  return std::ranges::any_of(tests, &Test::tests_gain);
-}
 
 Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on,
              std::vector<Subject> opened, Outline wanted,
@@ -119,11 +115,7 @@ Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on,
 }
 
 bool Study::tests_group() const {
-  const auto is_like_first = [&](const Cohort& cohort) {
-    return cohort.error_groups.size() == cohorts[0].error_groups.size();
-  };
-  return has_group() && settings.draws > 0 && (cohorts.size() == 1) &&
-         std::ranges::all_of(cohorts, is_like_first);
+  return has_group() && settings.draws > 0 && (cohorts.size() == 1 || outline.one_design);
 }
 
 Matrix Study::removed_from(Index subject) const {
@@ -131,10 +123,10 @@ Matrix Study::removed_from(Index subject) const {
                                                : std::span(subjects).subspan(subject, 1));
 }
 
-design::Features Study::tested_features(Index subject) const {
-  design::Features features = cohort_of(subject).problem.features;
-  if (subject == group()) features.values = as_cleaned(subjects, features.values);
-  return features;
+Index Study::voxels_of(const Cohort& cohort) const {
+  Index voxels = 0;
+  for (const Index subject : cohort.subjects) voxels += subjects[subject].voxels;
+  return voxels;
 }
 
 Range Study::strands_after_search(Index subject, Range tile) const {

@@ -41,10 +41,9 @@ struct Test {
   double effective_blocks = 0;
   Index others_rank = 0;
   Index width = 0;
-  bool needs_gain = false;  ///< the other bands are too wide for the flip test alone
+  bool beside_wide = false;  ///< the other bands are too wide to be projected out whole
 
   [[nodiscard]] bool possible() const { return effective_blocks >= stats::least_effective_blocks; }
-  [[nodiscard]] bool tests_gain() const { return possible() && needs_gain; }
 };
 
 /// Subjects who share a design, and so all its factorisations.
@@ -61,7 +60,7 @@ struct Cohort {
   Index items = 0;
 
   [[nodiscard]] Range samples() const { return {0, problem.features.values.rows()}; }
-  [[nodiscard]] bool needs_gains() const;
+
   [[nodiscard]] Index folds() const { return std::ssize(problem.folds); }
   /// In double precision.
   [[nodiscard]] double feature_bytes() const {
@@ -83,6 +82,20 @@ struct Study {
   std::string solver;
 
   [[nodiscard]] Index maps() const { return std::ssize(outline.maps); }
+  [[nodiscard]] bool calibrates() const { return settings.calibration_sets > 0; }
+  [[nodiscard]] bool refits() const {
+    return settings.draws > 0 && settings.method == config::NullMethod::refit;
+  }
+  /// The flip test reads no fit, so it cannot alone say that a model carries over to other runs.
+  [[nodiscard]] bool tests_gains() const {
+    return settings.draws > 0 && !settings.cv.test_runs.empty() && !refits() && !calibrates();
+  }
+  /// What is tested: each map, or in a calibration each map with each set of meaningless features.
+  [[nodiscard]] Range variants() const {
+    return {0, maps() * std::max<Index>(1, settings.calibration_sets)};
+  }
+  [[nodiscard]] Index map_of(Index variant) const { return variant % maps(); }
+  [[nodiscard]] Index voxels_of(const Cohort& cohort) const;
   /// The name of a stage or a kind of record of this study.
   [[nodiscard]] std::string tagged(const std::string& name) const {
     return outline.tag.empty() ? name : name + " " + outline.tag;
@@ -96,9 +109,6 @@ struct Study {
   [[nodiscard]] bool tests_group() const;
   /// What cleaning took out of a subject's responses, or out of all subjects' for the group.
   [[nodiscard]] Matrix removed_from(Index subject) const;
-  /// The features to test. The group's are cleaned as its mean response was: what only some
-  /// subjects lost of the other features' signal would else be credited to the tested ones.
-  [[nodiscard]] design::Features tested_features(Index subject) const;
   /// The group has the shape of the first subject.
   [[nodiscard]] const Subject& shape_of(Index subject) const {
     return subjects[subject == group() ? 0 : subject];

@@ -1,6 +1,7 @@
 #include "publications.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace gyrus::analysis {
 namespace {
@@ -9,19 +10,20 @@ using engine::Publication;
 using engine::Records;
 using engine::Unit;
 
-/// The new units get a fold that no earlier one has, which tells whose they are.
+/// A new unit's fold becomes its place in the whole, which tells whose it is.
 void append_units(Publication& whole, const Publication& more) {
   const Index mark = std::ssize(whole.units);
+  Indices folds;
   for (Unit unit : more.units) {
-    unit.address.fold = mark;
+    folds.push_back(std::exchange(unit.address.fold, std::ssize(whole.units)));
     whole.units.push_back(unit);
   }
-  whole.start = [mark, earlier = whole.start, later = more.start](Records& records,
-                                                                  const engine::Output& output) {
-    return [mark, earlier = earlier ? earlier(records, output) : engine::Worker(),
+  whole.start = [mark, folds, earlier = whole.start, later = more.start](
+                    Records& records, const engine::Output& output) {
+    return [mark, folds, earlier = earlier ? earlier(records, output) : engine::Worker(),
             later = later(records, output)](Unit unit) {
-      if (unit.address.fold != mark) return earlier(unit);
-      unit.address.fold = -1;
+      if (unit.address.fold < mark) return earlier(unit);
+      unit.address.fold = folds[unit.address.fold - mark];
       later(unit);
     };
   };
@@ -41,6 +43,14 @@ void append(Publication& whole, Publication more) {
     std::ranges::move(added.figures, std::back_inserter(summary.figures));
     for (const std::string& note : added.notes) {
       if (std::ranges::count(summary.notes, note) == 0) summary.notes.push_back(note);
+    }
+    for (engine::Table& table : added.tables) {
+      const auto same = std::ranges::find(summary.tables, table.name, &engine::Table::name);
+      if (same == summary.tables.end()) {
+        summary.tables.push_back(std::move(table));
+      } else {
+        std::ranges::move(table.rows, std::back_inserter(same->rows));
+      }
     }
     return summary;
   };

@@ -73,9 +73,18 @@ std::vector<design::NestedSplit> make_folds(const config::Settings& settings,
         split.held_out.empty() ? "hold out" : "train on", subject.id, subject.samples(), runs,
         runs == 1 ? "run" : "runs");
   };
+  if (std::ssize(cv.test_runs) >= runs ||
+      std::ranges::any_of(cv.test_runs, [&](Index run) { return run >= runs; })) {
+    refuse("{}: cv.test_runs must name some, but not all, of subject {}'s runs, 1 to {}", file,
+           subject.id, runs);
+  }
+  const design::SplitRule inner_rule{cv.inner.count, gap_for(settings, cv.inner)};
   std::vector<design::NestedSplit> folds =
-      design::make_nested_splits(subject.runs, {cv.outer.count, gap_for(settings, cv.outer)},
-                                 {cv.inner.count, gap_for(settings, cv.inner)}, subject.censored());
+      cv.test_runs.empty()
+          ? design::make_nested_splits(subject.runs, {cv.outer.count, gap_for(settings, cv.outer)},
+                                       inner_rule, subject.censored())
+          : std::vector{
+                design::split_by_runs(subject.runs, cv.test_runs, inner_rule, subject.censored())};
   for (const design::NestedSplit& fold : folds) check(fold.outer, "cv.outer", cv.outer);
   for (const design::NestedSplit& fold : folds) {
     for (const design::Split& split : fold.inner) check(split, "cv.inner", cv.inner);

@@ -44,6 +44,7 @@ struct Command {
 Command run_command();
 Command plan_command();
 Command merge_command();
+Command calibrate_command();
 Command submit_command();
 Command status_command();
 Command simulate_command();

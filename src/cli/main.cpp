@@ -15,7 +15,7 @@ void print_overview(const std::vector<Command>& commands, std::FILE* to) {
              "gyrus maps what each feature space alone explains in fMRI, with valid p-values.\n\n"
              "Usage: gyrus COMMAND [options]\n\n");
   for (const Command& command : commands)
-    fmt::print(to, "  {:<10}{}\n", command.name, command.summary);
+    fmt::print(to, "  {:<11}{}\n", command.name, command.summary);
   fmt::print(
       to,
       "\nExamples:\n"
@@ -57,9 +57,9 @@ ExitCode dispatch(const Command& command, const std::vector<std::string>& words)
 }
 
 ExitCode dispatch(const std::vector<std::string>& words) {
-  const std::vector<Command> commands{run_command(),    plan_command(),   submit_command(),
-                                      merge_command(),  status_command(), simulate_command(),
-                                      cooccur_command()};
+  const std::vector<Command> commands{run_command(),      plan_command(),   submit_command(),
+                                      merge_command(),    status_command(), calibrate_command(),
+                                      simulate_command(), cooccur_command()};
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     print_overview(commands, words.empty() ? stderr : stdout);
     return words.empty() ? bad_input : success;

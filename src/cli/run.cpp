@@ -1,5 +1,7 @@
 #include "gyrus/engine/run.hpp"
 
+#include <fstream>
+#include <iostream>
 #include <sstream>
 
 #include "command.hpp"
@@ -82,7 +84,39 @@ ExitCode merge(const Arguments& arguments) {
   });
 }
 
+void add_calibrate_options(po::options_description& options) {
+  options.add_options()("out",
+                        po::value<std::string>()->value_name("DIR")->default_value("calibration"),
+                        "the folder for the rates");
+  options.add_options()("sets", po::value<Index>()->value_name("N")->default_value(200),
+                        "how many sets of meaningless features to test");
+  add_config_options(options);
+  add_machine_options(options);
+}
+
+ExitCode calibrate(const Arguments& arguments) {
+  const engine::RunOptions options{.out = arguments.values["out"].as<std::string>(),
+                                   .memory = memory_from(arguments)};
+  engine::Origin origin = origin_from(arguments);
+  origin.overrides.push_back(fmt::format("calibrate.sets={}", *count_from(arguments, "sets")));
+  return on_ranks(ranks_from(arguments), arguments, [&](const engine::World& world) {
+    engine::run(world, make_job(world, origin, Purpose::run), options);
+    if (world.is_root())
+      std::cout << std::ifstream(options.out / "calibration.tsv").rdbuf() << std::flush;
+  });
+}
+
 }  // namespace
+
+Command calibrate_command() {
+  return {"calibrate",
+          "CONFIG",
+          "Measure the test's false positives on your own responses",
+          "  gyrus calibrate study.toml\n"
+          "  gyrus calibrate study.toml --sets 1000 --set null.draws=199 --out rates\n",
+          add_calibrate_options,
+          calibrate};
+}
 
 Command run_command() {
   return {"run",

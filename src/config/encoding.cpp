@@ -1,3 +1,4 @@
+#include "gyrus/config/partitions.hpp"
 #include "gyrus/core/nearest.hpp"
 #include "names.hpp"
 #include "readers.hpp"
@@ -12,6 +13,7 @@ constexpr Index max_columns = 1'000'000;
 constexpr Index max_delays = 1'000;
 constexpr Index max_candidates = 10'000;
 constexpr Index max_uniques = 1'000;
+constexpr Index max_partitions = 100;
 
 std::vector<Band> read_bands(const Value& list, const path& folder) {
   std::vector<Band> bands;
@@ -99,15 +101,70 @@ std::vector<Unique> read_uniques(const Value& table, const std::vector<Band>& ba
   return uniques;
 }
 
+std::vector<Partition> read_partitions(const Value& table, const std::vector<Band>& bands) {
+  std::vector<Partition> partitions;
+  NameSet names;
+  for (const auto& [name, sets] : table.entries(max_partitions)) {
+    names.add(name, sets);
+    const Partition& partition =
+        partitions.emplace_back(Partition{name, read_uniques(sets, bands)});
+    if (partition.sets.size() < 2 || partition.sets.size() > 3) {
+      sets.must_be("a table of two or three sets of bands");
+      partitions.pop_back();
+    } else if (std::ranges::any_of(partition.sets, [](const Unique& set) {
+                 return set.name.find('+') != std::string::npos;
+               })) {
+      sets.fault("has a set with '+' in its name, which is kept for joining names");
+    }
+  }
+  return partitions;
+}
+
+std::vector<Overlap> read_overlaps(const Value& table, const Settings& settings) {
+  std::vector<std::string> maps{"full"};
+  for (const Reduction& reduction : reductions_of(settings)) maps.push_back(reduction.map);
+  std::vector<Overlap> overlaps;
+  NameSet names;
+  require(settings.draws > 0, "null.draws above 0", {table});
+  for (const auto& [name, pair] : table.entries(max_uniques)) {
+    names.add(name, pair);
+    const auto two = read_distinct(pair, max_uniques, [&](const Value& item) {
+      auto map = item.text();
+      if (map && std::ranges::count(maps, *map) == 0)
+        item.fault(
+            fmt::format("names no map: '{}'; the nearest is '{}'", *map, nearest_name(*map, maps)));
+      return map;
+    });
+    if (two.size() == 2) {
+      overlaps.push_back({name, {two[0], two[1]}});
+    } else {
+      pair.must_be("a list of two maps");
+    }
+  }
+  return overlaps;
+}
+
+Indices read_test_runs(const Value& cv) {
+  Indices runs = read_distinct(cv["test_runs"], max_runs,
+                               [](const Value& item) { return item.integer(1, max_runs); });
+  for (Index& run : runs) --run;
+  if (!runs.empty() && cv["outer"]) cv["outer"].fault("cannot be given with cv.test_runs");
+  return runs;
+}
+
 }  // namespace
 
 void read_encoding(const Value& root, Settings& settings) {
   settings.bands = read_bands(root["band"], settings.file.parent_path());
   const Value cv = root["cv"];
   settings.cv = {read_folds(cv["outer"]), read_folds(cv["inner"]),
-                 cv["gap"].integer(0, max_samples)};
+                 cv["gap"].integer(0, max_samples), read_test_runs(cv)};
   settings.search = read_search(root["search"], std::ssize(settings.bands));
   settings.uniques = read_uniques(root["unique"], settings.bands);
+  const auto partitions = std::make_shared<Partitions>();
+  settings.partitions = partitions;
+  partitions->partitions = read_partitions(root["partition"], settings.bands);
+  partitions->overlaps = read_overlaps(root["overlap"], settings);
   read_ridge_maps(root, settings);
   read_mask_and_ceiling(root, settings);
   settings.output.predictions = root["output"]["predictions"].boolean().value_or(false);

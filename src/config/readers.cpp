@@ -7,6 +7,7 @@ using std::filesystem::path;
 
 constexpr Index max_folds = 100'000;
 constexpr Index max_alphas = 1'000;
+constexpr Index max_calibration_sets = 10'000;
 
 }  // namespace
 
@@ -56,8 +57,14 @@ void read_ridge_maps(const Value& root, Settings& settings) {
   settings.search.alphas.assign(alphas.begin(), alphas.end());
   settings.search.shared = root["search"]["shared"].boolean().value_or(false);
   const Value method = root["null"]["method"];
-  if (method.text().value_or("flip") != "flip")
-    method.must_be("\"flip\", the only method that exists");
+  if (const std::string name = method.text().value_or("flip"); name == "refit") {
+    settings.method = NullMethod::refit;
+  } else if (name != "flip") {
+    method.must_be(R"("flip" or "refit")");
+  }
+  const Value sets = root["calibrate"]["sets"];
+  settings.calibration_sets = sets.integer(2, max_calibration_sets).value_or(0);
+  require(settings.draws > 0, "null.draws above 0", {sets});
   settings.petsc_options = root["solver"]["petsc_options"].text().value_or("");
   settings.output.weights = root["output"]["weights"].boolean().value_or(settings.output.weights);
 }

@@ -68,11 +68,8 @@ std::vector<std::string> read_subjects(const Value& table, const Settings& setti
 using Reader = void (*)(const Value&, Settings&);
 
 const std::map<std::string, Reader> analyses{
-    {"composition", read_composition},
-    {"decoding", read_decoding},
-    {"encoding", read_encoding},
-    {"group", read_group_analysis},
-    {"isc", read_isc},
+    {"composition", read_composition}, {"decoding", read_decoding}, {"encoding", read_encoding},
+    {"group", read_group_analysis},    {"isc", read_isc},
 };
 
 }  // namespace
@@ -103,6 +100,8 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
   }
   settings.draws = root["null"]["draws"].integer(0, max_draws).value_or(settings.draws);
   analyses.at(settings.analysis)(root, settings);
+  if (settings.keys.contains("calibrate.sets") && !settings.partitions && !settings.composition)
+    analysis.must_be(R"("encoding" or "composition" for a calibration, which replaces features)");
   settings.data.subjects = read_subjects(root["data"], settings);
   document.finish();
   return settings;

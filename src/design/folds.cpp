@@ -47,4 +47,14 @@ std::vector<NestedSplit> make_nested_splits(const std::vector<Range>& runs, cons
   return nested;
 }
 
+NestedSplit split_by_runs(const std::vector<Range>& runs, const Indices& held_out,
+                          const SplitRule& inner, const Indices& censored) {
+  Split outer;
+  for (Index run = 0; run < std::ssize(runs); ++run) {
+    Indices& side = std::ranges::count(held_out, run) > 0 ? outer.held_out : outer.fit;
+    std::ranges::copy(kept_in(runs[run], censored), std::back_inserter(side));
+  }
+  return {outer, make_splits(outer.fit, runs, inner)};
+}
+
 }  // namespace gyrus::design

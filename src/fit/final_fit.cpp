@@ -67,7 +67,7 @@ Measures::Measures(const Extras& extras, Index model, Index bands, Index columns
   const bool full = model == 0;
   part_errors = after({0, correlation + 1}, std::ssize(extras.parts));
   part_totals = after(part_errors, full ? part_errors.size() : 0);
-  shares = after(part_totals, full ? bands : 0);
+  shares = after(part_totals, full && extras.shares ? bands : 0);
   weights = after(shares, full && extras.weights ? columns : 0);
   predictions = after(weights, full && extras.predictions ? held_out : 0);
 }
@@ -80,7 +80,7 @@ class FinalFit::FamilyFit {
     for (Index band = 0; band < std::ssize(bands); ++band) {
       band_of_.resize(bands[band].end, band);
     }
-    if (family.members.front().model != 0) return;
+    if (family.members.front().model != 0 || !owner.extras_.shares) return;
     for (Index part = 0; part < std::ssize(family.core); ++part) {
       core_terms_.push_back(owner.training_.held_out_term(family, spectrum_, part));
     }

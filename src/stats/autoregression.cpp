@@ -3,11 +3,15 @@
 #include <array>
 #include <boost/math/tools/minima.hpp>
 #include <cmath>
+#include <utility>
 
 #include "gyrus/core/linalg.hpp"
 
 namespace gyrus::stats {
 namespace {
+
+/// Of a partial autocorrelation.
+constexpr double bound = 0.98;
 
 /// Products of the basis Q and the responses Y under some symmetric matrix A.
 struct Moments {
@@ -92,7 +96,6 @@ Autoregression fit_autoregression(const Matrix& basis, const Matrix& responses,
   if (responses.cols() == 0) return noise;
   const Likelihood likelihood(basis, responses, runs);
   // The two parameters are nearly orthogonal, so a few turns of line searches converge.
-  constexpr double bound = 0.98;
   constexpr int bits = 9;
   for (int turn = 0; turn < 10; ++turn) {
     const Autoregression before = noise;
@@ -108,7 +111,16 @@ Autoregression fit_autoregression(const Matrix& basis, const Matrix& responses,
   return noise;
 }
 
-Whitener::Whitener(Autoregression noise, const std::vector<Range>& runs)
+Autoregression match_autoregression(const Matrix& x) {
+  const auto correlation = [&](Index lag) {
+    return x.topRows(x.rows() - lag).cwiseProduct(x.bottomRows(x.rows() - lag)).sum() /
+           x.squaredNorm();
+  };
+  const double first = std::clamp(correlation(1), -bound, bound);
+  return {first, std::clamp((correlation(2) - first * first) / (1 - first * first), -bound, bound)};
+}
+
+Whitener::Whitener(Autoregression noise, const std::vector<Range>& runs, const Vector& weights)
     : taps_(runs.back().end, 3) {
   const auto [first, second] = noise;
   taps_.rowwise() = Eigen::RowVector3d(1, -first * (1 - second), -second);
@@ -117,6 +129,19 @@ Whitener::Whitener(Autoregression noise, const std::vector<Range>& runs)
     taps_.row(run.begin) << start * std::sqrt(1 - first * first), 0, 0;
     if (run.size() > 1) taps_.row(run.begin + 1) << start, -start * first, 0;
   }
+  if (weights.size() > 0) taps_ = weights.asDiagonal() * taps_;
+}
+
+Matrix Whitener::undo(Matrix x) const {
+  for (auto column : x.colwise()) {
+    double last = 0;
+    double before_last = 0;
+    for (Index i = 0; i < x.rows(); ++i) {
+      column[i] = (column[i] - taps_(i, 1) * last - taps_(i, 2) * before_last) / taps_(i, 0);
+      before_last = std::exchange(last, column[i]);
+    }
+  }
+  return x;
 }
 
 Matrix Whitener::apply(const MatrixRef& x) const {

@@ -13,6 +13,11 @@ Index block_count(Index samples) {
 
 }  // namespace
 
+double Blocks::brevity() const {
+  const double length = static_cast<double>(order.size()) / static_cast<double>(count());
+  return std::clamp((30 - length) / 20, 0.0, 1.0);
+}
+
 Blocks time_blocks(const std::vector<Range>& runs) {
   const Index samples = runs.back().end;
   const auto blocks_before = [&](Index sample) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "gyrus/stats/contrast.hpp"
+#include "gyrus/stats/autoregression.hpp"
+#include "gyrus/stats/blocks.hpp"
 
 namespace gyrus::stats {
 

@@ -1,6 +1,7 @@
 #include "subspace.hpp"
 
 #include "gyrus/core/linalg.hpp"
+#include "gyrus/core/random.hpp"
 
 namespace gyrus::stats {
 
@@ -15,8 +16,38 @@ Matrix without(const Matrix& basis, Matrix x) {
   return x;
 }
 
+Matrix unit_columns(Matrix x) {
+  for (auto column : x.colwise()) column.normalize();
+  return x;
+}
+
+Matrix random_mixtures(const Matrix& x, Index count) {
+  RandomStream random(0, "mixtures");
+  Matrix weights(x.cols(), count);
+  for (double& weight : weights.reshaped()) weight = random.normal();
+  return x * weights;
+}
+
+bool exceeds_rank(const Matrix& basis, const Matrix& x, Index rank) {
+  const Matrix some = x.leftCols(std::min(x.cols(), rank + 1));
+  const double floor = negligible_share * x.squaredNorm() / static_cast<double>(x.cols());
+  return (eigenvalues(gram(without(basis, some))).array() > floor).count() > rank;
+}
+
 Matrix orthonormal(const Matrix& x) {
   return solve_lower(cholesky(gram(x)), x.transpose()).transpose();
+}
+
+Matrix inflate(const Matrix& x, const Matrix& basis, const std::vector<Range>& blocks) {
+  Matrix inflated(x.rows(), x.cols());
+  for (const Range block : blocks) {
+    const Eigensystem leverage = principal_axes(basis.middleRows(block.begin, block.size()));
+    const Vector gain = (1 - leverage.values.array()).max(1e-6).rsqrt() - 1;
+    const auto rows = x.middleRows(block.begin, block.size());
+    inflated.middleRows(block.begin, block.size()) =
+        rows + leverage.vectors * (gain.asDiagonal() * (leverage.vectors.transpose() * rows));
+  }
+  return inflated;
 }
 
 Matrix added_axes(const Matrix& basis, const Matrix& x, Index most) {

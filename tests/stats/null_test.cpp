@@ -3,6 +3,8 @@
 #include <set>
 
 #include "gyrus/stats/p_values.hpp"
+#include "gyrus/stats/rates.hpp"
+#include "gyrus/stats/remainder.hpp"
 #include "gyrus/stats/score_statistic.hpp"
 #include "gyrus/stats/sum_statistic.hpp"
 #include "support/numerics.hpp"
@@ -15,12 +17,12 @@ stats::Sampling series(const Indices& lengths) {
   return {runs, 1.5, stats::time_blocks(runs)};
 }
 
-stats::Tally tally_of(const stats::WhitenedContrast& contrast, const stats::Blocks& blocks,
-                      const Matrix& y, Index draws, compute::Device& on = device()) {
-  stats::SignOperators signs(on, {1, blocks.count(), draws}, blocks);
-  stats::ScoreStatistic statistic(on, contrast, blocks, signs);
-  statistic.load(on_device(y, on).block());
-  return stats::tally_draws(on, statistic, {0, draws}, y.cols());
+stats::Tally tally_of(const stats::Contrast& contrast, const Matrix& y, Index draws) {
+  const stats::Blocks& blocks = contrast.sampling().blocks;
+  stats::SignOperators signs(device(), {1, blocks.count(), draws}, blocks);
+  stats::ScoreStatistic statistic(device(), contrast, contrast.noise_of(y), signs);
+  statistic.load(compute::padded(y.cast<float>()));
+  return stats::tally_draws(device(), statistic, {0, draws}, y.cols());
 }
 
 TEST(Blocks, StayInsideRunsAndKeepRepeatsTogether) {
@@ -75,11 +77,22 @@ TEST(ScoreStatistic, MatchesItsDefinitionForNarrowAndWideBands) {
     const stats::Blocks& blocks = sampling.blocks;
     const design::Features features{random.normal(240, 5 + width, 0.8),
                                     ranges_of_lengths({5, width})};
-    const Matrix y = random.normal(240, 200, 0.5);
-    const auto contrast =
-        stats::Contrast(features, indices_in(features.bands[1]), sampling).for_subject(y);
-    Matrix residual = contrast.whitener.apply(y);
-    residual -= contrast.others * (contrast.others.transpose() * residual);
+    Matrix y = random.normal(240, 200, 0.5);
+    y.middleCols(20, 30) = random.normal(240, 30, 0.85);
+    y.row(77) *= 5;
+    const stats::Contrast tested(features, indices_in(features.bands[1]), sampling);
+    const stats::SubjectNoise noise = tested.noise_of(y);
+    const stats::WhitenedContrast typical = tested.whitened(noise, 0);
+    const auto residuals = [&](const stats::WhitenedContrast& of, const Matrix& x) -> Matrix {
+      return x - of.others_unwhitened * (of.others.transpose() * of.whitener.apply(x));
+    };
+    const std::vector<int> kinds = noise.kinds_of(residuals(typical, y).cast<float>());
+    EXPECT_GE(std::count_if(&kinds[20], &kinds[50], [](int kind) { return kind > 0; }), 27);
+    EXPECT_LT(noise.weights()[77], 0.4);
+    EXPECT_LE((noise.weights().array() < 1).count(), 3);
+    std::map<int, stats::WhitenedContrast> of_kinds;
+    for (const int kind : std::set(kinds.begin(), kinds.end()))
+      of_kinds.emplace(kind, tested.whitened(noise, kind));
     constexpr Index draws = 500;
     const Matrix signs =
         stats::SignFlips(1, blocks.count(), draws).signs({0, draws}).cast<double>();
@@ -87,13 +100,16 @@ TEST(ScoreStatistic, MatchesItsDefinitionForNarrowAndWideBands) {
     Vector observed(y.cols());
     Matrix null(draws, y.cols());
     for (Index voxel = 0; voxel < y.cols(); ++voxel) {
+      const stats::WhitenedContrast& contrast = of_kinds.at(kinds[voxel]);
+      const Vector raw = residuals(contrast, y.col(voxel));
+      const Vector residual = contrast.whitener.apply(raw);
       Matrix scores(blocks.count(), contrast.own.cols());
       for (Index i = 0; i < blocks.count(); ++i) {
         const Indices rows = indices_in(blocks.ranges[i]);
         scores.row(i) =
-            Vector(residual(rows, voxel)).transpose() * Matrix(contrast.inflated(rows, Eigen::all));
+            Vector(residual(rows)).transpose() * Matrix(contrast.inflated(rows, Eigen::all));
       }
-      observed[voxel] = (contrast.own.transpose() * residual.col(voxel)).squaredNorm();
+      observed[voxel] = (contrast.own.transpose() * residual).squaredNorm();
       null.col(voxel) = (signs * scores).rowwise().squaredNorm();
       for (Index i = 0; i < blocks.count(); ++i) {
         if (!blocks.touches_next[i]) continue;
@@ -101,18 +117,20 @@ TEST(ScoreStatistic, MatchesItsDefinitionForNarrowAndWideBands) {
         observed[voxel] -= near;
         null.col(voxel) -= near * signs.col(i).cwiseProduct(signs.col(i + 1));
       }
-      observed[voxel] /= scores.squaredNorm();
-      null.col(voxel) /= scores.squaredNorm();
+      const double scale =
+          0.7 * scores.squaredNorm() + 0.3 * contrast.to_variance.dot(raw.cwiseAbs2());
+      observed[voxel] /= scale;
+      null.col(voxel) /= scale;
     }
 
-    const stats::Tally tally = tally_of(contrast, blocks, y, draws);
+    const stats::Tally tally = tally_of(tested, y, draws);
     EXPECT_LT(distance(tally.observed.cast<double>(), observed), 1e-4);
     EXPECT_LT(distance(tally.maxima.cast<double>(), null.rowwise().maxCoeff()), 1e-4);
     for (Index voxel = 0; voxel < y.cols(); ++voxel) {
       EXPECT_GE(tally.reached[voxel], (null.col(voxel).array() >= observed[voxel] + 1e-5).count());
       EXPECT_LE(tally.reached[voxel], (null.col(voxel).array() >= observed[voxel] - 1e-5).count());
     }
-    EXPECT_TRUE((tally.maxima == tally_of(contrast, blocks, y, draws).maxima).all());
+    EXPECT_TRUE((tally.maxima == tally_of(tested, y, draws).maxima).all());
   }
 }
 
@@ -126,11 +144,10 @@ TEST(ScoreStatistic, HoldsItsLevelForACorrelatedBandThatAddsNothing) {
     const Vector cause = features.values.leftCols(100) * random.normal(100, 1) / 10;
     features.values.col(100) = 0.8 * cause + 0.6 * features.values.col(100);
     const Matrix y = random.normal(1200, 500, 0.5).colwise() + 0.6 * cause;
-    const auto contrast = stats::Contrast(features, {100}, sampling).for_subject(y);
-    rate += (stats::p_values(tally_of(contrast, sampling.blocks, y, 199)).uncorrected <= 0.05)
-                .cast<double>()
-                .mean() /
-            sets;
+    const stats::Contrast contrast(features, {100}, sampling);
+    rate +=
+        (stats::p_values(tally_of(contrast, y, 199)).uncorrected <= 0.05).cast<double>().mean() /
+        sets;
   }
   EXPECT_NEAR(rate, 0.05, 0.012);
 }
@@ -149,6 +166,53 @@ TEST(Contrast, KnowsWhatCannotBeTested) {
   EXPECT_EQ(contrast({303}).effective_blocks(), 0);
   EXPECT_FALSE(contrast({300}).removes_all_others());
   EXPECT_TRUE(contrast(indices_in({0, 300})).removes_all_others());
+}
+
+TEST(Contrast, ScoresWhatWideBandsDriveAsNothingOnAverage) {
+  const stats::Sampling sampling = series({160});
+  Generator random(1);
+  design::Features features{random.normal(160, 551, 0.8), ranges_of_lengths({300, 250, 1})};
+  const Matrix scaled = design::centred_by_rows(features.values, indices_in({0, 160}), true);
+  for (const Range band : {features.bands[0], features.bands[1]}) {
+    Array cosines(30);
+    for (double& cosine : cosines) {
+      const Vector drive =
+          scaled.middleCols(band.begin, band.size()) * random.normal(band.size(), 1);
+      features.values.col(550) = drive;
+      const stats::Contrast contrast(features, {550}, sampling);
+      const auto white = contrast.whitened(stats::SubjectNoise(contrast.others()), 0);
+      const Vector left = drive - white.others * (white.others.transpose() * drive);
+      cosine = (white.own.transpose() * left).norm() / left.norm() / white.own.norm();
+    }
+    // A column that is the drive itself does no better than chance, about 1 / sqrt(140) times 1.4.
+    EXPECT_LT(cosines.mean(), 0.17);
+  }
+}
+
+TEST(Remainder, KeepsVariancesAndCorrelationsButLosesTheRest) {
+  const stats::Sampling sampling = series({300, 300});
+  Generator random(2);
+  design::Features features{random.normal(600, 8, 0.8), ranges_of_lengths({6, 2})};
+  features.values.col(6) += features.values.col(0);
+  const stats::Contrast contrast(features, {6, 7}, sampling);
+  const stats::Remainder remainder(features, {6, 7}, contrast, {});
+  const Matrix& before = features.values;
+  const Tile signs = stats::SignFlips(1, sampling.blocks.count(), 1).signs({0, 1});
+  for (const Matrix& after : {remainder.flipped(signs).values, remainder.moved(1, 0).values}) {
+    EXPECT_LT(distance(gram(after).topRows(6), gram(before).topRows(6)), 1e-9);
+    EXPECT_LT(distance(gram(after).diagonal(), gram(before).diagonal()), 1e-9);
+    EXPECT_LT(std::abs(after.col(7).normalized().dot(before.col(7).normalized())), 0.5);
+    EXPECT_NEAR(stats::match_autoregression(after.col(7)).first, 0.8, 0.07);
+  }
+}
+
+TEST(Rates, HaveWilsonsIntervalForCoinFlips) {
+  Array flips = Array::Zero(100);
+  flips.head(5).setOnes();
+  const stats::Rate rate = stats::mean_rate(flips);
+  EXPECT_NEAR(rate.low, 0.02154, 1e-5);
+  EXPECT_NEAR(rate.high, 0.11175, 1e-5);
+  EXPECT_LT(stats::mean_rate(0.0475 + 0.05 * flips).high, 0.053);
 }
 
 TEST(SumStatistic, ReachesTheFloorOnlyWhereEveryBlockGains) {

@@ -9,7 +9,7 @@ from scipy.stats import false_discovery_control
 from flip_oracle import flip_test, p_values
 from harness import gyrus, read_results, run, write_study
 from oracle import assert_close
-from synthetic import bands_of, per_run, responses_to, series
+from synthetic import bands_of, per_run, responses_to, series, zscore
 
 QUICK = {"cv": {"outer": 2, "inner": 2}, "search": {"alphas": [10], "candidates": 1}}
 
@@ -147,17 +147,16 @@ def test_untestable_maps_keep_r2_and_are_named_before_fitting(tmp_path, rng):
     assert np.isfinite(results["subjects/1/unique/a/p"]).all()
 
 
-def test_beside_a_wide_band_a_voxel_must_also_predict_better(tmp_path, rng):
-    bands = bands_of(rng, 240, 300, 1)
-    y = series(rng, 240, 60) + bands["b"] * (np.arange(60) < 30)
-    results = run(write_study(tmp_path, y, bands, data={"tr": 2}, search={"candidates": 4}))
-    p, r2 = results["subjects/1/unique/b/p"], results["subjects/1/unique/b/r2"]
-    assert (p[:30] <= 0.05).all()
-    assert (r2[p <= 0.05] > 0).all()
-    assert (p[30:] <= 0.05).sum() <= 3
-    assert (np.sign(results["subjects/1/unique/b/gain_statistic"]) == np.sign(r2))[
-        abs(r2) > 1e-5
-    ].all()
+def test_beside_a_wide_band_a_summary_of_it_has_no_effect(tmp_path, rng):
+    bands = bands_of(rng, 300, 400, 1, 1)
+    drive = zscore(bands["a"] @ rng.standard_normal((400, 1)))
+    bands["b"] = drive + 0.5 * bands["b"]
+    y = series(rng, 300, 200) + 0.6 * drive + bands["c"]
+    unique = {"b": ["b"], "c": ["c"]}
+    results = run(write_study(tmp_path, y, bands, data={"tr": 2}, unique=unique))
+    assert results["subjects/1/unique/b/r2"].mean() > 0.02
+    assert (results["subjects/1/unique/b/p_fwer"] > 0.05).all()
+    assert (results["subjects/1/unique/c/p"] <= 0.05).all()
 
 
 def test_no_draws_means_no_p(tmp_path, rng):

@@ -6,14 +6,14 @@ import numpy as np
 import sherlock
 from harness import map_file, run, toml
 
-# Of 481 voxels, those whose group p_fwer is at most 0.05. A NumPy prototype of the test found the
-# numbers in the comments, over seeds and counts of blocks.
+# Of 481 voxels, those whose group p_fwer is at most 0.05. The comments give what a NumPy prototype
+# found without weights for noisy volumes, over seeds and counts of blocks.
 EXPECTED = {
-    "full": range(50, 90),  # 61 to 69
-    "unique/social": range(50, 100),  # 65 to 83
-    "unique/social_affective": range(50, 100),  # 68 to 82
+    "full": range(60, 150),  # 61 to 69
+    "unique/social": range(60, 100),  # 65 to 83
+    "unique/social_affective": range(60, 130),  # 68 to 82
     "unique/speaking": range(10, 30),  # 14 to 18
-    "unique/arousal": range(12),  # 5 to 7
+    "unique/arousal": range(25),  # 5 to 7
     "unique/music": range(1),
 }
 

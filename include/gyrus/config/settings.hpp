@@ -69,6 +69,7 @@ struct CrossValidation {
   FoldRule outer;
   FoldRule inner;
   std::optional<Index> gap;
+  Indices test_runs;  ///< from 0; if any, they are the one outer fold
 };
 
 struct Search {
@@ -126,6 +127,7 @@ struct Settings {
   std::vector<Unique> uniques;  ///< sorted by name
   Index draws = 1000;
   NullMethod method = NullMethod::flip;
+  Index calibration_sets = 0;  ///< of features that mean nothing, tested in place of the real ones
   std::string petsc_options;
   Output output;
   Trials trials;

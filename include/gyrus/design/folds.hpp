@@ -31,4 +31,8 @@ struct NestedSplit {
 std::vector<NestedSplit> make_nested_splits(const std::vector<Range>& runs, const SplitRule& outer,
                                             const SplitRule& inner, const Indices& censored = {});
 
+/// The one split that holds out these runs, numbered from 0.
+NestedSplit split_by_runs(const std::vector<Range>& runs, const Indices& held_out,
+                          const SplitRule& inner, const Indices& censored);
+
 }  // namespace gyrus::design

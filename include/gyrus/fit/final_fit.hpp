@@ -14,6 +14,7 @@ struct Extras {
   std::vector<Indices> parts;  ///< groups of held-out rows (from 0) whose errors are summed apart
   bool weights = false;
   bool predictions = false;
+  bool shares = true;  ///< weights need them
 };
 
 /// The rows of one model's measures. Only the full model, model 0, has the last four ranges.

@@ -10,6 +10,11 @@ namespace gyrus::stats {
 struct Autoregression {
   double first = 0;
   double second = 0;
+
+  /// For innovations of unit variance.
+  [[nodiscard]] double variance() const {
+    return 1 / ((1 - first * first) * (1 - second * second));
+  }
 };
 
 /// One process for all columns of `responses`, by restricted maximum likelihood: the residuals'
@@ -17,13 +22,19 @@ struct Autoregression {
 Autoregression fit_autoregression(const Matrix& basis, const Matrix& responses,
                                   const std::vector<Range>& runs);
 
+/// The process with the same first two autocorrelations as the centred columns of `x` together.
+Autoregression match_autoregression(const Matrix& x);
+
 /// The banded matrix W that makes such noise white within each run.
 class Whitener {
  public:
-  Whitener(Autoregression noise, const std::vector<Range>& runs);
+  /// Any `weights` scale the rows of W.
+  Whitener(Autoregression noise, const std::vector<Range>& runs, const Vector& weights = {});
 
   /// W x.
   [[nodiscard]] Matrix apply(const MatrixRef& x) const;
+  /// W^-1 x.
+  [[nodiscard]] Matrix undo(Matrix x) const;
   /// The samples that the given rows of W read.
   [[nodiscard]] static Range reach(Range rows) {
     return {std::max<Index>(0, rows.begin - 2), rows.end};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "gyrus/core/range.hpp"
@@ -14,6 +15,15 @@ struct Blocks {
   Index distinct_samples = 0;  ///< repeats of a stimulus count once
 
   [[nodiscard]] Index count() const { return std::ssize(ranges); }
+  /// From 0 for blocks of 30 samples or more, to 1 for those of 10 or fewer.
+  [[nodiscard]] double brevity() const;
+};
+
+/// How a design's samples were taken.
+struct Sampling {
+  std::vector<Range> runs;
+  std::optional<double> tr;  ///< seconds; set for a time series
+  Blocks blocks;
 };
 
 /// About 30 samples each and never across runs: at least min(40, samples / 4), at most 100.

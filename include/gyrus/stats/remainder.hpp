@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gyrus/stats/contrast.hpp"
+
+namespace gyrus::stats {
+
+/// Remakes tested columns so that they mean nothing: the part that the others explain stays, and
+/// the remainder is rearranged in time. They keep their variances and correlations with the others.
+class Remainder {
+ public:
+  /// `features` and `contrast` must outlive it. `removed` is what cleaning took out.
+  Remainder(const design::Features& features, Indices tested, const Contrast& contrast,
+            const Matrix& removed);
+
+  /// With one sign per block. In a time series the innovations flip, which keeps the spectrum.
+  [[nodiscard]] design::Features flipped(const Eigen::RowVectorXf& signs) const;
+  /// A time series is rotated by a tenth of its length or more, and half the time reversed. Blocks
+  /// of trials trade places.
+  [[nodiscard]] design::Features moved(std::uint64_t seed, Index number) const;
+
+ private:
+  [[nodiscard]] design::Features with(const Matrix& remainder) const;
+
+  const design::Features& features_;
+  const Sampling& sampling_;
+  Indices tested_;
+  Matrix others_;
+  Matrix remainder_;  ///< in the blocks' order
+  Whitener whitener_;
+  Matrix innovations_;
+};
+
+}  // namespace gyrus::stats

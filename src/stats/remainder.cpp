@@ -1,0 +1,69 @@
+#include "gyrus/stats/remainder.hpp"
+
+#include "gyrus/core/random.hpp"
+#include "subspace.hpp"
+
+namespace gyrus::stats {
+namespace {
+
+Indices rotated(RandomStream& random, Index samples) {
+  const Index margin = ceil_div(samples, 10);
+  Indices rows = indices_in({0, samples});
+  std::rotate(rows.begin(), rows.begin() + margin + random.below(samples - 2 * margin + 1),
+              rows.end());
+  if (random.below(2) == 1) std::ranges::reverse(rows);
+  return rows;
+}
+
+/// A block takes the rows of another, in cycles where that one is shorter.
+Indices traded(RandomStream& random, const Blocks& blocks) {
+  Indices sources = indices_in({0, blocks.count()});
+  random.shuffle(sources);
+  Indices rows;
+  for (Index block = 0; block < blocks.count(); ++block) {
+    const Range source = blocks.ranges[sources[block]];
+    for (Index i = 0; i < blocks.ranges[block].size(); ++i)
+      rows.push_back(source.begin + i % source.size());
+  }
+  return rows;
+}
+
+}  // namespace
+
+Remainder::Remainder(const design::Features& features, Indices tested, const Contrast& contrast,
+                     const Matrix& removed)
+    : features_(features),
+      sampling_(contrast.sampling()),
+      tested_(std::move(tested)),
+      others_(contrast.others_with(removed)),
+      remainder_(without(others_, features.values(sampling_.blocks.order, tested_))),
+      whitener_(sampling_.tr ? match_autoregression(unit_columns(remainder_)) : Autoregression(),
+                sampling_.runs),
+      innovations_(whitener_.apply(inflate(remainder_, others_, sampling_.blocks.ranges))) {}
+
+design::Features Remainder::flipped(const Eigen::RowVectorXf& signs) const {
+  Matrix innovations = innovations_;
+  for (Index block = 0; block < signs.size(); ++block) {
+    const Range rows = sampling_.blocks.ranges[block];
+    innovations.middleRows(rows.begin, rows.size()) *= signs[block];
+  }
+  return with(whitener_.undo(std::move(innovations)));
+}
+
+design::Features Remainder::moved(std::uint64_t seed, Index number) const {
+  RandomStream random(seed, "meaningless features", number);
+  const Indices rows =
+      sampling_.tr ? rotated(random, remainder_.rows()) : traded(random, sampling_.blocks);
+  return with(remainder_(rows, Eigen::all));
+}
+
+design::Features Remainder::with(const Matrix& remainder) const {
+  const Matrix change =
+      unit_columns(without(others_, remainder)) * remainder_.colwise().norm().asDiagonal() -
+      remainder_;
+  design::Features features = features_;
+  features.values(sampling_.blocks.order, tested_) += change;
+  return features;
+}
+
+}  // namespace gyrus::stats
