@@ -94,6 +94,23 @@ def test_repeats_of_a_stimulus_flip_together(tmp_path, rng):
     assert 0.04 < (of_subjects(found, "p", 3) <= 0.05).mean() < 0.06
 
 
+def test_two_groups_differ_in_how_closely_they_follow(tmp_path, rng):
+    ys = watchers(rng, 16, 400)
+    ys[8:] += 1.5 * rng.standard_normal(ys[8:].shape)
+    rows = [f"{i}\t{'adult' if i < 8 else 'child'}" for i in range(16)]
+    (tmp_path / "participants.tsv").write_text("\n".join(["participant_id\tgroup", *rows]))
+    config = write_isc_study(tmp_path, ys, isc={"subject_tests": False})
+    test = '{name = "age", compare = "group", levels = ["adult", "child"]}'
+    groups = f'[groups]\nparticipants = "participants.tsv"\ntest = [{test}]\n'
+    config.write_text(config.read_text() + groups)
+    found = run(config)
+    r = of_subjects(found, "r", 16)
+    difference = r[:8].mean(0) - r[8:].mean(0)
+    np.testing.assert_allclose(found["group/isc/between/age/effect"], difference, atol=1e-6)
+    assert (found["group/isc/between/age/p"][-5:] < 0.01).all()
+    assert "subjects/0/isc/p" not in found
+
+
 def test_ranks_shards_and_added_draws_change_no_bit(tmp_path, rng):
     config = write_isc_study(tmp_path, watchers(rng, 34, 60, 200), null={"draws": 300})
     whole = run(config)
