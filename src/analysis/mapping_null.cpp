@@ -6,6 +6,7 @@
 #include "cleaning.hpp"
 #include "gyrus/stats/host_statistic.hpp"
 #include "gyrus/stats/score_statistic.hpp"
+#include "gyrus/stats/sparse_statistic.hpp"
 #include "gyrus/stats/sum_statistic.hpp"
 #include "mapping_refit.hpp"
 #include "mapping_scores.hpp"
@@ -55,8 +56,15 @@ class ScoreSource {
           *study_.device, contrast, contrast.noise_of(probes, study_.removed_from(subject)),
           signs_(subject));
     });
-    scores->load(read_responses(records_, subject, tile, cohort.samples()));
-    return scores;
+    Tile responses = read_responses(records_, subject, tile, cohort.samples());
+    const Index width = responses.cols();
+    const Indices voxels = analysed_voxels(read_offsets(records_, subject, tile));
+    if (2 * std::ssize(voxels) > tile.size()) {
+      scores->load(responses);
+      return scores;
+    }
+    scores->load(packed(std::move(responses), voxels));
+    return std::make_shared<stats::SparseStatistic>(*study_.device, scores, voxels, width);
   }
 
  private:
