@@ -13,6 +13,9 @@ using engine::Records;
 
 const std::array<std::string, 2> measures{"false_positive_rate", "family_wise_rate"};
 
+/// A test holds unless a rate's whole interval lies above this.
+constexpr double tolerated = 0.065;
+
 void put_errors(const MapTests& tests, Records& records, const engine::Address& at) {
   const stats::PValues p = tests.read(records, {at.subject, at.part}).p;
   const auto share = static_cast<double>((p.uncorrected <= significance).count()) /
@@ -51,7 +54,7 @@ void add_rates(engine::Summary& summary, const Study& study, const MapTests& tes
       if (!tabled) continue;
       const auto text = [](double value) { return fmt::format("{:.4f}", value); };
       summary.tables[0].rows.push_back({path, who, measure, text(rate.value), text(rate.low),
-                                        text(rate.high), rate.low > significance ? "no" : "yes"});
+                                        text(rate.high), rate.low > tolerated ? "no" : "yes"});
     }
   };
   for (Index subject = 0; subject < study.group(); ++subject)

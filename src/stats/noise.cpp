@@ -31,13 +31,16 @@ Vector sample_weights(const Matrix& white_residuals, const Matrix& white_basis) 
   constexpr double normal_median = 0.455;  // of a squared normal value
   const Array freedom = (1 - white_basis.rowwise().squaredNorm().array()).max(0.2);
   Eigen::ArrayXXd squares = white_residuals.array().square().colwise() / freedom;
-  for (auto probe : squares.colwise()) probe /= median(probe) + 1e-300;
+  const auto some = Eigen::seq(0, Eigen::last, ceil_div(squares.rows(), 256));
+  for (auto probe : squares.colwise()) probe *= 1 / (median(probe(some)) + 1e-300);
   // Twice the usual variance, and far beyond the chance spread of a median of this many.
   const double noisy = 1 + std::max(1.0, 6 / normal_median / std::sqrt(squares.cols()));
+  Array above = Array::Zero(squares.rows());
+  for (const auto& probe : squares.colwise()) above += (probe > noisy).cast<double>();
   Vector weights = Vector::Ones(squares.rows());
   for (Index sample = 0; sample < weights.size(); ++sample) {
-    const double variance = median(squares.row(sample).transpose());
-    if (variance > noisy) weights[sample] = 1 / std::sqrt(std::min(variance, 1e4));
+    if (2 * above[sample] > static_cast<double>(squares.cols()))
+      weights[sample] = 1 / std::sqrt(std::min(median(squares.row(sample).transpose()), 1e4));
   }
   return weights;
 }
@@ -51,16 +54,16 @@ SubjectNoise::SubjectNoise(const Matrix& basis, const Matrix& tested, const Matr
   NoiseModel model = fit_noise(basis, tested, probes, sampling);
   basis_ = std::move(model.basis);
   typical_ = model.noise;
-  Matrix fitted;
-  const auto residuals_under = [&](const Whitener& whitener) {
-    fitted = orthonormal(whitener.apply(basis_));
-    return without(fitted, whitener.apply(probes));
-  };
-  Matrix white = residuals_under(Whitener(typical_, sampling.runs));
+  const Whitener unweighted(typical_, sampling.runs);
+  const Matrix fitted = orthonormal(unweighted.apply(basis_));
+  Matrix white = unweighted.apply(probes);
+  white -= fitted * (fitted.transpose() * white);
   weights_ = sample_weights(white, fitted);
-  const Whitener weighted(typical_, sampling.runs, weights_);
-  if (weights_.minCoeff() < 1) white = residuals_under(weighted);
-  const Array each = memories(weighted.undo(white).cast<float>());
+
+  const Whitener whitener(typical_, sampling.runs, weights_);
+  const Matrix weighted = orthonormal(whitener.apply(basis_));
+  const Matrix coefficients = whitener.pull_back(weighted, {0, probes.rows()}) * probes;
+  const Array each = memories((probes - whitener.undo(weighted) * coefficients).cast<float>());
   typical_memory_ = median(each.isFinite().select(each, 0));
 }
 

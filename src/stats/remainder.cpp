@@ -6,12 +6,20 @@
 namespace gyrus::stats {
 namespace {
 
-Indices rotated(RandomStream& random, Index samples) {
-  const Index margin = ceil_div(samples, 10);
-  Indices rows = indices_in({0, samples});
-  std::rotate(rows.begin(), rows.begin() + margin + random.below(samples - 2 * margin + 1),
-              rows.end());
-  if (random.below(2) == 1) std::ranges::reverse(rows);
+/// A mere shift in time would keep the periodogram, which responses to the real features share.
+/// That doubles the variance of their correlation.
+Indices recut(RandomStream& random, Index samples) {
+  const Index shift = random.below(samples);
+  const std::vector<Range> pieces =
+      split_evenly({0, samples}, std::clamp<Index>(samples / 12, 2, 24));
+  Indices order = indices_in({0, std::ssize(pieces)});
+  random.shuffle(order);
+  Indices rows;
+  for (const Index number : order) {
+    Indices piece = indices_in(pieces[number].shifted(shift));
+    if (random.below(2) == 1) std::ranges::reverse(piece);
+    for (const Index row : piece) rows.push_back(row % samples);
+  }
   return rows;
 }
 
@@ -53,7 +61,7 @@ design::Features Remainder::flipped(const Eigen::RowVectorXf& signs) const {
 design::Features Remainder::moved(std::uint64_t seed, Index number) const {
   RandomStream random(seed, "meaningless features", number);
   const Indices rows =
-      sampling_.tr ? rotated(random, remainder_.rows()) : traded(random, sampling_.blocks);
+      sampling_.tr ? recut(random, remainder_.rows()) : traded(random, sampling_.blocks);
   return with(remainder_(rows, Eigen::all));
 }
 

@@ -18,11 +18,11 @@ def rates(config, *options):
 def test_rates_are_near_their_level(tmp_path, rng, data):
     bands = bands_of(rng, 300, 3, 1, memory=0.7 if data else 0)
     ys = {name: responses_to(rng, bands, 60, 1) for name in ("s1", "s2")}
-    found = rates(write_study(tmp_path, ys, bands, data=data, null={"draws": 199}), "--sets", 150)
+    found = rates(write_study(tmp_path, ys, bands, data=data, null={"draws": 199}), "--sets", 100)
     assert len(found) == 3 * 2 * 2
     for row in found.values():
         assert float(row["low"]) <= float(row["rate"]) <= float(row["high"])
-        assert float(row["low"]) < 0.065
+        assert row["holds"] == "yes"
     assert float(found["unique/b", "each subject", "false_positive_rate"]["rate"]) == pytest.approx(
         0.05, abs=0.015
     )

@@ -16,8 +16,8 @@ class Remainder {
 
   /// With one sign per block. In a time series the innovations flip, which keeps the spectrum.
   [[nodiscard]] design::Features flipped(const Eigen::RowVectorXf& signs) const;
-  /// A time series is rotated by a tenth of its length or more, and half the time reversed. Blocks
-  /// of trials trade places.
+  /// A time series is cut into pieces, which trade places and may be reversed. So do the blocks of
+  /// trials, unreversed.
   [[nodiscard]] design::Features moved(std::uint64_t seed, Index number) const;
 
  private:
