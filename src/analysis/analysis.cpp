@@ -3,6 +3,7 @@
 #include <boost/version.hpp>
 
 #include "composition.hpp"
+#include "contrast.hpp"
 #include "decoding.hpp"
 #include "encoding.hpp"
 #include "group.hpp"
@@ -12,12 +13,14 @@
 #include "gyrus/fit/solver.hpp"
 #include "gyrus/io/map_files.hpp"
 #include "isc.hpp"
+#include "region_maps.hpp"
 
 namespace gyrus::analysis {
 
 engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute::Device>& device) {
   using Maker = engine::Job (*)(const config::Settings&, const std::shared_ptr<compute::Device>&);
   const std::map<std::string, Maker> analyses{{"composition", composition::make_job},
+                                              {"contrast", contrast::make_job},
                                               {"decoding", decoding::make_job},
                                               {"encoding", encoding::make_job},
                                               {"group", group::make_job},
@@ -26,6 +29,7 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
   use_one_blas_thread();
   const config::Settings settings = config::load_settings(origin.config, origin.overrides);
   engine::Job job = analyses.at(settings.analysis)(settings, device);
+  add_region_summaries(job, settings);
   job.origin = {settings.file, origin.overrides, origin.device};
 
   io::Layout& layout = job.publication.layout;

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "gyrus/core/error.hpp"
+#include "gyrus/engine/job.hpp"
 #include "gyrus/io/text_table.hpp"
 
 namespace gyrus::analysis {
@@ -71,6 +72,17 @@ std::string Atlas::id(Index region) const {
   return fmt::format("region-{}", labels[region]);
 }
 
+void Atlas::add_to(engine::Job& job) const {
+  std::vector<fs::path>& inputs = job.identity.inputs;
+  for (const fs::path& file : files) {
+    if (std::ranges::find(inputs, file) == inputs.end()) inputs.push_back(file);
+  }
+  for (const auto& regions : std::set(voxels.begin(), voxels.end())) {
+    for (const Indices& region : *regions)
+      job.bytes += 24 + 8 * static_cast<double>(region.capacity());
+  }
+}
+
 Atlas read_atlas(const config::PathPattern& file, const std::optional<config::PathPattern>& names,
                  std::span<const Subject> subjects) {
   struct Source {
@@ -83,7 +95,10 @@ Atlas read_atlas(const config::PathPattern& file, const std::optional<config::Pa
   for (const Subject& subject : subjects) {
     const fs::path path = file.for_subject(subject.id);
     Source& source = sources[{path, subject.space.get(), subject.voxels}];
-    if (source.labelled.empty()) source.labelled = read_labels(path, subject);
+    if (source.labelled.empty()) {
+      source.labelled = read_labels(path, subject);
+      std::ranges::copy(io::files_of(path), std::back_inserter(atlas.files));
+    }
     for (const auto& region : source.labelled) labels.insert(region.first);
     if (std::ssize(labels) > most_regions)
       refuse("{}: has {} regions; the limit is {}", file.text, labels.size(), most_regions);
@@ -94,7 +109,10 @@ Atlas read_atlas(const config::PathPattern& file, const std::optional<config::Pa
     for (const Index label : labels) source.voxels->push_back(std::move(source.labelled[label]));
   }
   for (Index region = 0; region < atlas.count(); ++region) atlas.names.push_back(atlas.id(region));
-  if (names) atlas.names = read_names(names->for_subject(subjects.front().id), atlas.labels);
+  if (names) {
+    atlas.files.push_back(names->for_subject(subjects.front().id));
+    atlas.names = read_names(atlas.files.back(), atlas.labels);
+  }
   return atlas;
 }
 

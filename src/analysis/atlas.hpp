@@ -4,6 +4,10 @@
 
 #include "subjects.hpp"
 
+namespace gyrus::engine {
+struct Job;
+}
+
 namespace gyrus::analysis {
 
 /// The regions that a label image, or a table with a label per voxel, marks in each subject.
@@ -15,10 +19,13 @@ struct Atlas {
   std::vector<std::string> names;  ///< the user's text, or else id(region)
   /// Per subject. Those with one file and one space share it.
   std::vector<std::shared_ptr<const Voxels>> voxels;
+  std::vector<std::filesystem::path> files;  ///< that it was read from
 
   [[nodiscard]] Index count() const { return std::ssize(labels); }
   /// "region-LABEL", which is fit for a path as a name may not be.
   [[nodiscard]] std::string id(Index region) const;
+  /// Adds its files to the job's inputs, and its memory.
+  void add_to(engine::Job& job) const;
 };
 
 /// `names` is a table with the columns "index" and "name", as BIDS's dseg.tsv. It must name every

@@ -21,30 +21,12 @@ struct Event {
   }
 };
 
-/// The run of each row: that of its file, or else its number in the column "run".
-Indices runs_of(const io::TextTable& table, Index file, Index files, Index runs) {
-  if (files == runs) return Indices(table.rows(), file);
-  if (files > 1 || !table.has("run")) {
-    refuse(
-        "{}: there are {} runs, so data.events must be as many files, or one with a column 'run'",
-        table.file.string(), runs);
-  }
-  Indices numbers;
-  for (const double run : table.numbers("run")) {
-    if (run < 1 || run > static_cast<double>(runs) || run != std::floor(run)) {
-      refuse("{}: row {} has run {}, but the runs are 1 to {}", table.file.string(),
-             numbers.size() + 1, run, runs);
-    }
-    numbers.push_back(static_cast<Index>(run) - 1);
-  }
-  return numbers;
-}
-
 std::vector<Event> list_events(const std::vector<io::TextTable>& tables,
                                const config::Trials& settings, Index run_count) {
   std::vector<Event> events;
   for (const io::TextTable& table : tables) {
-    const Indices runs = runs_of(table, &table - tables.data(), std::ssize(tables), run_count);
+    const Indices runs =
+        runs_of_events(table, &table - tables.data(), std::ssize(tables), run_count);
     const std::vector<double> onsets = table.numbers("onset");
     const std::vector<double> durations =
         table.has("duration") ? table.numbers("duration") : std::vector<double>(table.rows(), NAN);
@@ -134,6 +116,24 @@ io::TextTable join_rows(const std::vector<io::TextTable>& tables,
 }
 
 }  // namespace
+
+Indices runs_of_events(const io::TextTable& table, Index file, Index files, Index runs) {
+  if (files == runs) return Indices(table.rows(), file);
+  if (files > 1 || !table.has("run")) {
+    refuse(
+        "{}: there are {} runs, so data.events must be as many files, or one with a column 'run'",
+        table.file.string(), runs);
+  }
+  Indices numbers;
+  for (const double run : table.numbers("run")) {
+    if (run < 1 || run > static_cast<double>(runs) || run != std::floor(run)) {
+      refuse("{}: row {} has run {}, but the runs are 1 to {}", table.file.string(),
+             numbers.size() + 1, run, runs);
+    }
+    numbers.push_back(static_cast<Index>(run) - 1);
+  }
+  return numbers;
+}
 
 io::TextTable read_events(const config::Settings& settings, const Subject& subject,
                           design::PatternRecipe& recipe) {

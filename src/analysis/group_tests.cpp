@@ -9,6 +9,7 @@
 #include "gyrus/stats/host_statistic.hpp"
 #include "map_tests.hpp"
 #include "publications.hpp"
+#include "region_stacks.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -208,7 +209,9 @@ std::shared_ptr<const GroupPlan> add_group_tests(engine::Job& job, const config:
                                                  const std::vector<Subject>& subjects,
                                                  SubjectMaps maps) {
   GroupSpace space(subjects);
-  if (!space.exists() && settings.groups && !settings.groups->tests.empty()) {
+  if (settings.regions) append(job.publication, show_stacks(subjects, space.shape(), maps));
+  const bool has_figures = subjects.size() > 1 && (settings.regions || maps.has_figures);
+  if (!space.exists() && !has_figures && settings.groups && !settings.groups->tests.empty()) {
     refuse("{}: groups.test needs several subjects whose voxels lie on one grid",
            settings.file.string());
   }
@@ -216,6 +219,7 @@ std::shared_ptr<const GroupPlan> add_group_tests(engine::Job& job, const config:
   ids.reserve(subjects.size());
   for (const Subject& subject : subjects) ids.push_back(subject.id);
   GroupPlan plan(settings, ids, maps.paths, maps.tests_means && space.exists());
+  if (!space.exists()) plan.tests.clear();
   const auto study = std::make_shared<const Study>(
       Study{std::move(plan), std::move(space), std::ssize(subjects), std::move(maps)});
   if (settings.groups && settings.groups->participants)

@@ -15,6 +15,7 @@ struct SubjectMaps {
   /// If it is empty, a stage named `stacking` of the job has called put_subject_map for them all.
   std::function<Eigen::ArrayXf(engine::Records&, Index subject, Index map)> read;
   bool tests_means = false;  ///< see GroupPlan
+  bool has_figures = false;  ///< that take the same tests, and need no shared space
 };
 
 inline constexpr const char* stacking = "stack";

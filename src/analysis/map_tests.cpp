@@ -1,6 +1,7 @@
 #include "map_tests.hpp"
 
 #include "gyrus/core/error.hpp"
+#include "region_draws.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -72,7 +73,7 @@ std::vector<OtherTest> written_beside(const MapTest& test) {
 }  // namespace
 
 MapTests::MapTests(const config::Settings& settings, Null null)
-    : null_(std::move(null)), wanted_(settings.inference) {
+    : null_(std::move(null)), wanted_(settings.inference), regions_(settings.regions) {
   for (const MapTest& test : null_.tests) {
     ensure(test.draws > 0 || !test.possible, "a test has draws");
     ensure(numbers_.emplace(test.key, std::ssize(numbers_)).second, "each test has its own key");
@@ -100,6 +101,7 @@ void MapTests::add_stages(engine::Job& job) const {
     }
   }
   job.stages.push_back(std::move(stage));
+  if (regions_) add_region_stage(job, shared_from_this(), *regions_);
 }
 
 Verdict MapTests::read(Records& records, TestKey key) const {
@@ -141,6 +143,7 @@ double MapTests::declare(engine::Publication& publication, TestKey key) const {
   const MapTest& test = at(key);
   const MapPlace place = test.place();
   place.declare_test(publication.layout, test.draws);
+  publication.layout.maps.push_back(tested_entry(test));
   for (const OtherTest& other : written_beside(test)) {
     place.declare(publication.layout, other.prefix + "statistic");
     publication.layout.datasets.push_back({place.path(other.prefix + "null_max"),
@@ -165,6 +168,7 @@ Verdict MapTests::write(Records& records, const engine::Output& output, TestKey 
   }
   Verdict verdict = read(records, key);
   place.write_test(output, verdict.tally, verdict.p, effect_name, effect);
+  if (regions_) put_region_test(records, *this, key, *regions_);
   records.put(null_.name + " passing", address_of(key), std::array{Passing(verdict.p)});
   return verdict;
 }

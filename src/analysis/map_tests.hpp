@@ -110,6 +110,7 @@ class MapTests : public std::enable_shared_from_this<MapTests> {
  private:
   Null null_;
   std::shared_ptr<const config::Inference> wanted_;
+  std::shared_ptr<const config::Regions> regions_;
   std::map<TestKey, Index> numbers_;
 };
 

@@ -12,7 +12,12 @@ MapPlace::MapPlace(const Subject& shape, bool is_group, const std::string& map)
       subject_(is_group ? "group" : shape.id),
       map_(map) {}
 
+io::MapEntry MapPlace::entry(const std::string& measure, io::MapEntry::Use use) const {
+  return {subject_, map_, measure, shape_.voxels, shape_.space, use};
+}
+
 void MapPlace::declare(io::Layout& layout, const std::string& measure) const {
+  layout.maps.push_back(entry(measure));
   layout.datasets.push_back({path(measure), io::Element::float32, {shape_.voxels}});
 }
 
@@ -28,6 +33,7 @@ void MapPlace::write(const engine::Output& output, const std::string& measure,
                      const Eigen::ArrayXf& values) const {
   write_region(output, path(measure), {{0, shape_.voxels}}, values);
   write_image(output, measure, values, 0);
+  show_map(output, entry(measure), values);
 }
 
 void MapPlace::write_test(const engine::Output& output, const stats::Tally& tally,
@@ -54,6 +60,16 @@ void MapPlace::write_image(const engine::Output& output, const std::string& meas
   if (!shape_.space) return;
   io::write_map_files(output.maps, {subject_, map_, measure}, *shape_.space,
                       {values.data(), static_cast<std::size_t>(values.size())}, outside);
+}
+
+std::string name_of(const io::MapEntry& entry) {
+  return fmt::format("{}/{}/{}/{}", entry.subject, entry.map, entry.measure,
+                     static_cast<int>(entry.use));
+}
+
+void show_map(const engine::Output& output, const io::MapEntry& entry,
+              const Eigen::ArrayXf& values) {
+  if (output.on_map) output.on_map(name_of(entry), {values.data(), values.data() + values.size()});
 }
 
 MapCost::MapCost(const Subject& shape) {

@@ -21,6 +21,9 @@ class MapPlace {
     return group_ + "/" + measure;
   }
 
+  [[nodiscard]] io::MapEntry entry(const std::string& measure,
+                                   io::MapEntry::Use use = io::MapEntry::Use::written) const;
+
   void declare(io::Layout& layout, const std::string& measure) const;
   void declare_test(io::Layout& layout, Index draws) const;
 
@@ -41,6 +44,11 @@ class MapPlace {
   std::string subject_;  ///< or "group"
   std::string map_;
 };
+
+/// What Output::on_map knows a map by.
+std::string name_of(const io::MapEntry& entry);
+void show_map(const engine::Output& output, const io::MapEntry& entry,
+              const Eigen::ArrayXf& values);
 
 /// Of writing one map, in the units of Unit::cost.
 struct MapCost {

@@ -34,6 +34,7 @@ void append_units(Publication& whole, const Publication& more) {
 void append(Publication& whole, Publication more) {
   std::ranges::move(more.layout.datasets, std::back_inserter(whole.layout.datasets));
   std::ranges::move(more.layout.texts, std::back_inserter(whole.layout.texts));
+  std::ranges::move(more.layout.maps, std::back_inserter(whole.layout.maps));
   whole.bytes = std::max(whole.bytes, more.bytes);
   if (!more.units.empty()) append_units(whole, more);
   if (!more.summarise) return;

@@ -43,7 +43,12 @@ auto read_distinct(const Value& list, Index limit, Read read) {
 /// data.confounds and the filters of [preprocess], once the rest of `data` is read.
 void read_cleaning(const Value& root, const std::filesystem::path& folder, Data& data);
 
-/// data.events, [trials] and preprocess.percent_change, for the analyses of trial patterns.
+/// [regions], which any analysis may have.
+void read_regions(const Value& root, Settings& settings);
+
+/// data.events and preprocess.percent_change.
+void read_event_files(const Value& root, Settings& settings);
+/// Those and [trials], for the analyses of trial patterns.
 void read_trials(const Value& root, Settings& settings);
 
 /// [groups], for an analysis with tests between subjects.
@@ -59,6 +64,7 @@ void read_mask_and_ceiling(const Value& root, Settings& settings);
 void read_decoding(const Value& root, Settings& settings);
 void read_encoding(const Value& root, Settings& settings);
 void read_isc(const Value& root, Settings& settings);
+void read_localiser(const Value& root, Settings& settings);
 void read_composition(const Value& root, Settings& settings);
 
 }  // namespace gyrus::config

@@ -68,8 +68,8 @@ std::vector<std::string> read_subjects(const Value& table, const Settings& setti
 using Reader = void (*)(const Value&, Settings&);
 
 const std::map<std::string, Reader> analyses{
-    {"composition", read_composition}, {"decoding", read_decoding}, {"encoding", read_encoding},
-    {"group", read_group_analysis},    {"isc", read_isc},
+    {"composition", read_composition}, {"contrast", read_localiser},   {"decoding", read_decoding},
+    {"encoding", read_encoding},       {"group", read_group_analysis}, {"isc", read_isc},
 };
 
 }  // namespace
@@ -99,6 +99,9 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
         root["preprocess"]["standardize"].boolean().value_or(settings.standardize);
   }
   settings.draws = root["null"]["draws"].integer(0, max_draws).value_or(settings.draws);
+  read_regions(root, settings);
+  // A calibration makes no maps.
+  if (settings.keys.contains("calibrate.sets")) settings.regions.reset();
   analyses.at(settings.analysis)(root, settings);
   if (settings.keys.contains("calibrate.sets") && !settings.partitions && !settings.composition)
     analysis.must_be(R"("encoding" or "composition" for a calibration, which replaces features)");

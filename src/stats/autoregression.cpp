@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gyrus/core/linalg.hpp"
+#include "lagged.hpp"
 
 namespace gyrus::stats {
 namespace {
@@ -24,17 +25,6 @@ Moments moments_under(const Matrix& basis, const Matrix& responses, const Matrix
                       const Matrix& moved_responses) {
   return {moved_basis.transpose() * basis, moved_basis.transpose() * responses,
           moved_responses.cwiseProduct(responses).colwise().sum()};
-}
-
-/// Each sample replaced by the sum of those `lag` before and after it in its run.
-Matrix neighbour_sums(const Matrix& x, Index lag, const std::vector<Range>& runs) {
-  Matrix sums = Matrix::Zero(x.rows(), x.cols());
-  for (const Range run : runs) {
-    const Index length = run.size() - lag;
-    sums.middleRows(run.begin, length) += x.middleRows(run.begin + lag, length);
-    sums.middleRows(run.begin + lag, length) += x.middleRows(run.begin, length);
-  }
-  return sums;
 }
 
 /// W'W is banded Toeplitz but for the two samples at each end of a run, so three sets of moments

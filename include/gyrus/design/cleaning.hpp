@@ -32,6 +32,9 @@ class Cleaner {
   /// Each run keeps its mean, which its censored samples then hold, whatever they held before.
   void apply(RawResponses& samples) const;
 
+  /// The run's volumes x what is removed from it, beside its mean.
+  [[nodiscard]] Matrix removed_from(Index run) const { return runs_[run].with_spikes(); }
+
   /// Samples x independent columns that span what every one of `cleaners` removes, beside the
   /// runs' means. A censored sample is a spike. They must have the same runs.
   static Matrix removed_by_all(std::span<const Cleaner* const> cleaners);

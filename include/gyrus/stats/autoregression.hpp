@@ -41,6 +41,7 @@ class Whitener {
   }
   /// x'W over those samples, for an x that holds only `rows`.
   [[nodiscard]] Matrix pull_back(const MatrixRef& x, Range rows) const;
+  [[nodiscard]] const Matrix& taps() const { return taps_; }
 
  private:
   Matrix taps_;  ///< samples x 3: the weights of a sample and of the two before it
