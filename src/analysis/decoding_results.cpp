@@ -16,6 +16,10 @@ std::string joined(const std::string& first, const std::string& second) {
   return first + (first.empty() || second.empty() ? "" : "/") + second;
 }
 
+std::string slice_name(const Study& study, Index slice) {
+  return slice == 0 ? "" : fmt::format("at-{}s", study.settings.trials.slices[slice - 1]);
+}
+
 /// What is written of one measure of a question, for a subject or the group. A searchlight has a
 /// map for each slice. Otherwise one vector holds all slices x places.
 class Report {
@@ -84,10 +88,10 @@ class Report {
       const stats::PValues p = stats::p_values(tally);
       if (study_.is_searchlight()) {
         const double least = p.family_wise.minCoeff<Eigen::PropagateNumbers>();
-        add(slice_name(map), "max_" + measure, tally.observed.maxCoeff<Eigen::PropagateNumbers>(),
-            least);
+        add(slice_name(study_, map), "max_" + measure,
+            tally.observed.maxCoeff<Eigen::PropagateNumbers>(), least);
         if (measure_ > 0 || question_.draws() == 0) continue;
-        add(slice_name(map), "significant_voxels",
+        add(slice_name(study_, map), "significant_voxels",
             static_cast<double>((p.family_wise <= significance).count()), least);
         continue;
       }
@@ -114,23 +118,17 @@ class Report {
     return question_.compares ? "difference" : "accuracy";
   }
 
-  [[nodiscard]] std::string slice_name(Index slice) const {
-    return slice == 0 ? "" : fmt::format("at-{}s", study_.settings.trials.slices[slice - 1]);
-  }
-
   [[nodiscard]] std::vector<std::string> entry_names() const {
     std::vector<std::string> names;
     for (Index slice = 0; slice < study_.slices(); ++slice) {
       for (const std::string& region : study_.places_of(at_.subject).names)
-        names.push_back(joined(region, slice_name(slice)));
+        names.push_back(joined(region, slice_name(study_, slice)));
     }
     return names;
   }
 
   [[nodiscard]] MapPlace place(Index map) const {
-    const std::string path = (question_.compares ? "comparisons/" : "decoding/") + question_.name;
-    return {shape_, at_.subject == study_.group(),
-            joined(joined(path, slice_name(map)), measure_ == 0 ? "" : "rank")};
+    return {shape_, at_.subject == study_.group(), map_path(study_, question_, map, measure_)};
   }
 
   [[nodiscard]] stats::Tally part_of(const stats::Tally& whole, Index map) const {
@@ -176,6 +174,11 @@ engine::Summary summarise(const Study& study, Records& records) {
 }
 
 }  // namespace
+
+std::string map_path(const Study& study, const Question& question, Index slice, Index measure) {
+  const std::string path = (question.compares ? "comparisons/" : "decoding/") + question.name;
+  return joined(joined(path, slice_name(study, slice)), measure == 0 ? "" : "rank");
+}
 
 engine::Publication publication(const SharedStudy& study) {
   engine::Publication result;

@@ -100,21 +100,6 @@ Eigen::ArrayXXd read_values(const Study& study, Records& records, const Address&
   return values;
 }
 
-/// Each place over the subjects that have it. Single precision hides the order of the sum, so that
-/// equal means tie.
-Eigen::ArrayXXf read_mean(const Study& study, Records& records, Address at, Index measure) {
-  Eigen::ArrayXXd sum = Eigen::ArrayXXd::Zero(1 + at.draws.size(), at.voxels.size());
-  Eigen::ArrayXXd count = sum;
-  for (const Index member : study.members(at.subject)) {
-    at.subject = member;
-    const Eigen::ArrayXXd values = read_values(study, records, at, measure);
-    sum += values.isNaN().select(0, values);
-    count += values.isFinite().cast<double>();
-  }
-  // A difference of zero has no magnitude to round by, so round as a number near 1 would be.
-  return (sum / count * 0x1p40).round().cast<float>() * 0x1p-40F;
-}
-
 void tally(const Study& study, Records& records, const Address& at) {
   const Index places = at.voxels.size();
   Eigen::ArrayXXf packed(2 * places + at.draws.size(), study.questions[at.part].measures());
@@ -182,6 +167,20 @@ void add_units(engine::Stage& stage, const Study& study, Index subject, Index qu
 }
 
 }  // namespace
+
+// Single precision hides the order of the sum, so that equal means tie.
+Eigen::ArrayXXf read_mean(const Study& study, Records& records, Address at, Index measure) {
+  Eigen::ArrayXXd sum = Eigen::ArrayXXd::Zero(1 + at.draws.size(), at.voxels.size());
+  Eigen::ArrayXXd count = sum;
+  for (const Index member : study.members(at.subject)) {
+    at.subject = member;
+    const Eigen::ArrayXXd values = read_values(study, records, at, measure);
+    sum += values.isNaN().select(0, values);
+    count += values.isFinite().cast<double>();
+  }
+  // A difference of zero has no magnitude to round by, so round as a number near 1 would be.
+  return (sum / count * 0x1p40).round().cast<float>() * 0x1p-40F;
+}
 
 engine::Stage decode_stage(const SharedStudy& study) {
   engine::Stage stage{.name = "decode",

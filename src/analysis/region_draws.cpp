@@ -1,6 +1,7 @@
 #include "region_draws.hpp"
 
 #include "gyrus/stats/region_test.hpp"
+#include "publications.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -121,6 +122,22 @@ void put_region_test(Records& records, const MapTests& tests, TestKey key,
   const MapTest& test = tests.at(key);
   if (!has_atlas(test, wanted)) return;
   records.put("test of " + name_of(tested_entry(test)), {}, read_findings(records, tests, key));
+}
+
+void add_region_tests(engine::Job& job, const config::Settings& settings, Null null) {
+  const auto tests = std::make_shared<const MapTests>(settings, std::move(null));
+  add_region_stage(job, tests, *settings.regions);
+  engine::Publication publication;
+  for (const MapTest& test : tests->null().tests) {
+    publication.layout.maps.push_back(tested_entry(test));
+    publication.units.push_back({address_of(test), 1e6});
+  }
+  publication.start = [tests, wanted = settings.regions](Records& records, const engine::Output&) {
+    return [&records, tests, wanted](const engine::Unit& unit) {
+      put_region_test(records, *tests, {unit.address.subject, unit.address.part}, *wanted);
+    };
+  };
+  append(job.publication, std::move(publication));
 }
 
 RegionValues read_region_test(Records& records, const io::MapEntry& entry, const Indices& labels) {

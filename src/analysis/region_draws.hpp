@@ -15,7 +15,10 @@ io::MapEntry tested_entry(const MapTest& test);
 void put_region_test(engine::Records& records, const MapTests& tests, TestKey key,
                      const config::Regions& wanted);
 
-/// What that put, for regions with these labels.
+/// All of the above, for a null whose maps an analysis tests and writes by itself.
+void add_region_tests(engine::Job& job, const config::Settings& settings, Null null);
+
+/// What put_region_test put, for regions with these labels.
 RegionValues read_region_test(engine::Records& records, const io::MapEntry& entry,
                               const Indices& labels);
 

@@ -98,6 +98,8 @@ void read_decoding(const Value& root, Settings& settings) {
   for (const char* key : {"atlas", "stable_voxels", "compare"}) {
     if (decoding.searchlight && table[key]) table[key].fault("cannot go with a searchlight");
   }
+  if (settings.regions && !decoding.searchlight)
+    root["regions"].fault("summarises a searchlight; to decode each region, give decoding.atlas");
   settings.decoding = std::make_shared<const Decoding>(std::move(decoding));
 }
 

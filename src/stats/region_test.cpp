@@ -11,8 +11,6 @@ struct Member {
   double weight;
 };
 
-/// Every row is summed in the same order, so that a draw which equals the observed map ties with
-/// it.
 void add_rows(const Tile& values, const std::vector<Member>& members, Eigen::Ref<Matrix> sums) {
   constexpr Index rows_in_cache = 32;
   for (const Range rows : split_by_length({0, values.rows()}, rows_in_cache)) {
@@ -62,11 +60,13 @@ PValues RegionTest::p_values(bool two_sided) const {
     if (voxels_[region] == 0) continue;
     Array values = sums_.col(region);
     if (two_sided) values = values.abs();
-    p.uncorrected[region] = static_cast<double>((values >= values[0]).count()) / total;
-    values -= values.mean();
-    if (const double spread = values.matrix().norm(); spread > 0) values /= spread;
-    standardised[region] = values[0];
-    maxima = maxima.max(values);
+    // Equal sums of different accuracies differ by their rounding, and must still tie.
+    const double reached = values[0] - 1e-6 * std::abs(values[0]);
+    p.uncorrected[region] = static_cast<double>((values >= reached).count()) / total;
+    const double mean = values.mean();
+    const double spread = std::max((values - mean).matrix().norm(), 1e-30 + 1e-6 * std::abs(mean));
+    standardised[region] = (reached - mean) / spread;
+    maxima = maxima.max((values - mean) / spread);
   }
   for (Index region = 0; region < voxels_.size(); ++region) {
     if (voxels_[region] > 0)

@@ -1,6 +1,7 @@
 """The GLM, its contrasts and its localisers, beside nilearn and simulated truth."""
 
 import csv
+import shutil
 
 import nibabel
 import numpy as np
@@ -10,7 +11,7 @@ from nilearn.glm.first_level import FirstLevelModel
 from scipy import stats
 
 from calibration import measure
-from harness import assert_identical, gyrus, map_file, read_results, run, toml
+from harness import ROOT, assert_identical, gyrus, map_file, read_results, run, toml
 from localiser_study import TR, blocks, brief_events, response, write_localiser
 from synthetic import series
 
@@ -269,3 +270,15 @@ def test_false_positives_and_power(scenario):
         assert row.per_voxel()[1] <= 0.055, row.markdown()
         assert row.family_wise()[1] <= 0.065, row.markdown()
         assert (row.power <= 0.05).mean() > 0.3, row.markdown()
+
+
+def test_the_example_config(tmp_path):
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    small = "--design", "adjective-noun", "--subjects", 8, "--voxels", 100
+    gyrus("simulate", *small, "--out", tmp_path / "out/phrases/localiser")
+    results = run(tmp_path / "configs/contrast.toml", out=tmp_path / "results")
+    truth = nibabel.load(tmp_path / "out/phrases/localiser/truth.nii.gz").get_fdata().ravel("F")
+    inside = nibabel.load(tmp_path / "out/phrases/localiser/mask.nii.gz").get_fdata().ravel("F")
+    passing = results["subjects/01/contrast/animals/p_fwer"] <= 0.05
+    assert passing.any()
+    assert truth[inside != 0][passing].all()

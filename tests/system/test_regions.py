@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from harness import gyrus, run, write_study
+from harness import gyrus, run, toml, write_study
 from localiser_study import blocks, response, write_localiser
 from stacks import write_stacks
 from synthetic import series
+from test_decoding import searchlight_study
 
 LABELS = np.repeat([3, 0, 7, 12], [20, 5, 30, 5])
 REGIONS = [3, 7, 12]
@@ -157,3 +158,40 @@ def test_faults_are_named_before_any_work(tmp_path, rng, atlas, names, message):
     config = with_atlas(tmp_path, {"m": rng.standard_normal((8, 60))}, atlas)
     (tmp_path / "names.tsv").write_text("index\tname\n" + names)
     assert message in gyrus("plan", config, "--set", "regions.names=names.tsv", status=2).stderr
+
+
+def test_a_searchlight_is_tested_against_its_shuffles(tmp_path, rng):
+    config, _, cells = searchlight_study(tmp_path, rng, "correlation", ("a", "b"), 299)
+    atlas = np.select([cells[:, 0] < 2, cells[:, 0] > 4], [3, 7])
+    lone = np.flatnonzero(cells[:, 0] == 3)[0]
+    atlas[lone] = 12
+    np.save(tmp_path / "atlas.npy", atlas[None])
+    results = run(config, "--set", "regions.atlas=atlas.npy")
+    for path in "subjects/b/decoding/all", "group/decoding/all", "group/decoding/all/rank":
+        for name in "accuracy", "statistic":
+            expected = means(results[f"{path}/accuracy"], atlas)
+            assert np.allclose(results[f"{path}/regions/{name}"], expected, atol=1e-6)
+        assert results[f"{path}/regions/statistic_p"][2] == results[f"{path}/p"][lone]
+        assert (results[f"{path}/regions/statistic_p_fwer"] < 0.01).tolist() == [True, False, False]
+
+
+def test_isc_and_composition_need_no_code_of_their_own(tmp_path, rng):
+    shared = series(rng, 200, 60, 0.5) * (LABELS == 7)
+    for subject in range(5):
+        np.save(tmp_path / f"{subject}.npy", shared + series(rng, 200, 60, 0.5))
+    np.save(tmp_path / "atlas.npy", LABELS[None])
+    data = {"subjects": list(range(5)), "responses": "{subject}.npy", "tr": 2}
+    settings = {"analysis": "isc", "data": data, "regions": {"atlas": "atlas.npy"}}
+    (tmp_path / "isc.toml").write_text(toml(settings))
+    results = run(tmp_path / "isc.toml")
+    assert np.allclose(results["subjects/2/isc/regions/r"], means(results["subjects/2/isc/r"]))
+    assert (results["group/isc/regions/statistic_p_fwer"] < 0.01).tolist() == [False, True, False]
+
+    folder = tmp_path / "planted"
+    gyrus("simulate", "--design", "planted", "--voxels", 60, "--subjects", 2, "--out", folder)
+    options = "--set", "regions.atlas=../atlas.npy", "--set", "null.draws=19"
+    results = run(folder / "config.toml", *options)
+    maps = [path for path in results if path.endswith("/r2") and "/regions/" not in path]
+    assert len(maps) > 10
+    for path in maps:
+        assert np.allclose(results[path[:-2] + "regions/r2"], means(results[path]), atol=1e-6)
