@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/erase.hpp>
 #include <limits>
 
 #include "gyrus/core/nearest.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::string_view no_break_space = "\u00a0";
 constexpr std::string_view minus_sign = "\u2212";
+constexpr std::array<std::string_view, 5> group_marks{",", ".", no_break_space, "\u202f", "'"};
 
 std::optional<double> parse_whole(std::string_view text, char decimal_mark) {
   double value = 0;
@@ -24,15 +26,37 @@ std::optional<double> parse_whole(std::string_view text, char decimal_mark) {
   return value;
 }
 
+bool all_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// One to three digits, then groups of three after each `mark`, then perhaps a fraction.
+bool is_grouped(std::string_view number, std::string_view mark) {
+  const std::size_t first = number.find(mark);
+  if (first > 3 || !all_digits(number.substr(0, first)) || number[0] == '0') return false;
+  for (number.remove_prefix(first); number.starts_with(mark);
+       number.remove_prefix(mark.size() + 3)) {
+    if (number.size() < mark.size() + 3 || !all_digits(number.substr(mark.size(), 3))) return false;
+  }
+  return number.empty() || ((number[0] == '.' || number[0] == ',') && all_digits(number.substr(1)));
+}
+
+std::string_view unsigned_part(std::string_view number) {
+  if (number.starts_with(minus_sign)) return number.substr(minus_sign.size());
+  return number.substr(number.starts_with('-') || number.starts_with('+') ? 1 : 0);
+}
+
 std::optional<double> parse_number(std::string_view text) {
   if (const auto value = parse_whole(text, '.')) return value;
   // A comma at either end is a separator, not a decimal mark.
   if (text.starts_with(',') || text.ends_with(',')) return std::nullopt;
-  return parse_whole(text, ',');
-}
-
-bool all_digits(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+  if (const auto value = parse_whole(text, ',')) return value;
+  for (const std::string_view mark : group_marks) {
+    if (!is_grouped(unsigned_part(text), mark)) continue;
+    const std::string plain = boost::erase_all_copy(std::string(text), mark);
+    return parse_whole(plain, plain.find(',') == std::string::npos ? '.' : ',');
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -71,15 +95,23 @@ bool is_integer(std::string_view cell) {
   return all_digits(cell.substr(cell.starts_with('-') ? 1 : 0));
 }
 
-bool might_group_thousands(std::string_view number) {
-  number.remove_prefix(std::min(number.find_first_of("0123456789"), number.size()));
-  const std::size_t comma = number.find(',');
-  return comma <= 3 && number.size() == comma + 4 && !number.starts_with('0') &&
-         all_digits(number.substr(comma + 1));
+bool might_group_thousands(std::string_view number, char mark) {
+  number = unsigned_part(number);
+  return number.size() >= 5 && number.size() <= 7 && number[number.size() - 4] == mark &&
+         is_grouped(number, {&mark, 1});
+}
+
+char thousands_mark(std::string_view number) {
+  for (const char mark : {',', '.'}) {
+    if (is_grouped(unsigned_part(number), {&mark, 1}) && !might_group_thousands(number, mark))
+      return mark;
+  }
+  return 0;
 }
 
 std::string name_key(std::string_view name) {
   std::string key = lower_case(trimmed(name));
+  std::ranges::replace(key, '_', ' ');
   const auto both_spaces = [](char a, char b) { return a == ' ' && b == ' '; };
   key.erase(std::unique(key.begin(), key.end(), both_spaces), key.end());
   return key;

@@ -13,7 +13,8 @@ std::string_view trimmed(std::string_view text);
 /// Empty, NA, n/a, NaN and the like.
 bool is_missing(std::string_view cell);
 
-/// A number with a decimal point or comma, TRUE or FALSE; NaN if missing; empty if it is text.
+/// A number with a decimal point or comma and perhaps grouped thousands, or TRUE or FALSE; NaN if
+/// missing; empty if it is text. A lone mark is taken as the decimal one.
 std::optional<double> cell_value(std::string_view cell);
 
 inline bool is_text(std::string_view cell) {
@@ -27,10 +28,13 @@ inline bool is_number(std::string_view cell) {
 /// Digits alone, with an optional minus sign.
 bool is_integer(std::string_view cell);
 
-/// Whether the comma of a number such as 1,234 might group thousands.
-bool might_group_thousands(std::string_view number);
+/// Whether the lone mark of a number such as 1,234 might group thousands.
+bool might_group_thousands(std::string_view number, char mark);
 
-/// A column's name as it is compared: case and extra spaces do not count.
+/// The comma or point that is sure to group a number's thousands, as in 1,234.5; else 0.
+char thousands_mark(std::string_view number);
+
+/// A name as it is compared: case and extra spaces do not count, and an underscore is a space.
 std::string name_key(std::string_view name);
 
 /// Shortened and on one line, for a message.

@@ -108,7 +108,7 @@ void Lexicon::require(const std::set<std::string>& words) const {
 Lexicon read_word_vectors(const std::filesystem::path& file, const std::set<std::string>& words) {
   Lexicon lexicon{file};
   WantedWords wanted(words);
-  const std::string extension = extension_of(file);
+  const std::string extension = format_extension(file);
   (extension == ".csv" || extension == ".tsv" ? read_table : read_text)(lexicon, wanted);
   if (lexicon.dimensions.empty())
     refuse_file(file, "holds no vectors: a row is a word, then numbers");

@@ -5,10 +5,8 @@
 namespace gyrus::io {
 namespace {
 
-constexpr Index buffer_bytes = 1 << 16;
-constexpr Index max_row_bytes = Index{64} << 20;
+constexpr Index block_bytes = 1 << 16;
 constexpr Index max_cells = 2'000'000;
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 /// What libcsv's callbacks work on.
 struct Progress {
@@ -51,28 +49,26 @@ void Record::clear() {
 }
 
 RecordReader::RecordReader(const std::filesystem::path& file, char separator)
-    : file_(file), separator_(separator) {
-  if (file_.read_text(0, byte_order_mark.size()) == byte_order_mark)
-    offset_ = byte_order_mark.size();
+    : lines_(file), separator_(separator) {
   csv_init(&parser_, CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
   csv_set_delim(&parser_, separator);
-  csv_set_blk_size(&parser_, buffer_bytes);
+  csv_set_blk_size(&parser_, block_bytes);
 }
 
 bool RecordReader::next(Record& record) {
   record.skipped = 0;
-  while (next_line()) {
+  while (lines_.next(line_)) {
     record.clear();
-    record.line = line_number_;
+    record.line = lines_.number();
     record.quoted = trimmed(line_).starts_with('"');
     for (Index bytes = 0; !parse_line(record); bytes += std::ssize(line_) + 1) {
-      if (bytes > max_row_bytes || !next_line()) {
+      if (bytes > max_line_bytes || !lines_.next(line_)) {
         unclosed_quote_ = record.line;
         return false;
       }
     }
     if (record.size() > max_cells) {
-      refuse_file(file_.path(), "line {} has more than {} cells, the limit", record.line,
+      refuse_file(lines_.path(), "line {} has more than {} cells, the limit", record.line,
                   max_cells);
     }
     // A lone "" is how pandas writes a missing value in a table of one column.
@@ -82,45 +78,14 @@ bool RecordReader::next(Record& record) {
   return false;
 }
 
-bool RecordReader::next_line() {
-  line_.clear();
-  while (true) {
-    if (used_ == buffer_.size()) {
-      buffer_ = file_.read_text(offset_, buffer_bytes);
-      offset_ += std::ssize(buffer_);
-      used_ = 0;
-      if (buffer_.empty()) break;
-      if (buffer_.find('\0') != std::string::npos) {
-        refuse_file(file_.path(),
-                    "holds zero bytes, so it is not UTF-8 text; save it as CSV UTF-8");
-      }
-    }
-    if (std::exchange(after_return_, false) && buffer_[used_] == '\n') ++used_;
-    const auto begin = buffer_.begin() + static_cast<Index>(used_);
-    const auto end =
-        std::find_if(begin, buffer_.end(), [](char c) { return c == '\n' || c == '\r'; });
-    line_.append(begin, end);
-    used_ = end - buffer_.begin();
-    if (std::ssize(line_) > max_row_bytes) {
-      refuse_file(file_.path(), "line {} is longer than {} bytes, the limit", line_number_ + 1,
-                  max_row_bytes);
-    }
-    if (end != buffer_.end()) {
-      after_return_ = buffer_[used_++] == '\r';
-      break;
-    }
-  }
-  ++line_number_;
-  return !buffer_.empty() || !line_.empty();
-}
-
 bool RecordReader::parse_line(Record& record) {
   Progress progress{record, separator_ == ' '};
   if (progress.merge_separators) std::replace(line_.begin(), line_.end(), '\t', ' ');
   line_ += '\n';
   if (csv_parse(&parser_, line_.data(), line_.size(), on_cell, on_row_end, &progress) !=
       line_.size()) {
-    fail("{}: line {}: {}", file_.path().string(), line_number_, csv_strerror(csv_error(&parser_)));
+    fail("{}: line {}: {}", lines_.path().string(), lines_.number(),
+         csv_strerror(csv_error(&parser_)));
   }
   return progress.complete;
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gzip.hpp"
+#include "line_reader.hpp"
 
 namespace gyrus::io {
 
@@ -26,6 +26,7 @@ class Record {
   /// The count of cells up to the last one that holds something.
   [[nodiscard]] Index filled() const;
   [[nodiscard]] Index bytes() const { return std::ssize(text_) + size(); }
+  [[nodiscard]] bool holds(char letter) const { return text_.find(letter) != std::string::npos; }
   [[nodiscard]] bool is_comment() const { return !quoted && (*this)[0].starts_with('#'); }
 
   void append(std::string_view cell);
@@ -50,19 +51,13 @@ class RecordReader {
   [[nodiscard]] Index unclosed_quote() const { return unclosed_quote_; }
 
  private:
-  bool next_line();
   /// True if the line completes the record, which it does unless a quotation is open.
   bool parse_line(Record& record);
 
-  MaybeGzipFile file_;
+  LineReader lines_;
   char separator_;
   csv_parser parser_{};
-  std::string buffer_;
-  std::size_t used_ = 0;  ///< of `buffer_`
-  Index offset_ = 0;      ///< of the first byte not yet in `buffer_`
   std::string line_;
-  Index line_number_ = 0;
-  bool after_return_ = false;
   Index unclosed_quote_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include "formats.hpp"
 #include "gyrus/io/table.hpp"
 #include "gyrus/io/text_table.hpp"
+#include "number_style.hpp"
 #include "record_reader.hpp"
 #include "table_layout.hpp"
 
@@ -45,58 +46,31 @@ class RowReader {
   Index count_ = 0;
 };
 
-/// A comma is taken as a decimal mark only if the table as a whole leaves no doubt.
-class DecimalMarks {
- public:
-  void note(std::string_view number, Index line) {
-    const auto keep_first = [&](std::string& place) {
-      if (place.empty()) place = fmt::format("line {} has '{}'", line, excerpt(number));
-    };
-    if (point_.empty() && number.find('.') != std::string_view::npos) keep_first(point_);
-    if (number.find(',') == std::string_view::npos) return;
-    keep_first(comma_);
-    comma_is_decimal_ = comma_is_decimal_ || !might_group_thousands(number);
-  }
-
-  void check(const std::filesystem::path& file) const {
-    if (comma_.empty()) return;
-    if (!point_.empty()) {
-      refuse_file(file, "{}, but {}; use one decimal mark, and no mark for thousands", comma_,
-                  point_);
-    }
-    if (!comma_is_decimal_) {
-      refuse_file(file, "{}, whose comma may mark decimals or thousands; use a point, or no mark",
-                  comma_);
-    }
-  }
-
- private:
-  std::string point_;
-  std::string comma_;
-  bool comma_is_decimal_ = false;
-};
-
 class TableFile : public ArrayFile {
  public:
   /// Checks every chosen cell, and keeps none.
   explicit TableFile(const ArraySource& source)
       : layout_(find_layout(source.file, source.columns)) {
     RowReader reader(layout_);
-    DecimalMarks marks;
+    NumberHabits habits;
     while (const Record* row = reader.next()) {
       skipped_ += row->skipped;
+      if (layout_.label_cell) row_names_.emplace_back((*row)[*layout_.label_cell]);
       for (Index column = 0; column < std::ssize(layout_.cells); ++column) {
         value(*row, column);
-        marks.note((*row)[layout_.cells[column]], row->line);
+        style_.note((*row)[layout_.cells[column]], row->line);
       }
+      if (!row->holds(',')) continue;
+      for (Index cell = 0; cell < row->size(); ++cell) note_habits((*row)[cell], habits);
     }
-    marks.check(layout_.file);
+    style_.settle(layout_.file, habits);
     rows_ = reader.count();
   }
 
   [[nodiscard]] Index rows() const override { return rows_; }
   [[nodiscard]] Index columns() const override { return std::ssize(layout_.cells); }
   [[nodiscard]] std::vector<std::string> column_names() const override { return layout_.names; }
+  [[nodiscard]] std::vector<std::string> row_names() const override { return row_names_; }
   [[nodiscard]] bool picks_columns() const override { return true; }
   [[nodiscard]] bool sequential() const override { return true; }
 
@@ -123,13 +97,15 @@ class TableFile : public ArrayFile {
  private:
   double value(const Record& row, Index column) const {
     const Index cell = layout_.cells[column];
-    if (const auto number = cell_value(row[cell])) return *number;
+    if (const auto number = style_.value(row[cell])) return *number;
     refuse_file(layout_.file, "line {}, column '{}': '{}' is not a number", row.line,
                 layout_.names.empty() ? std::to_string(cell) : excerpt(layout_.names[column]),
                 excerpt(row[cell]));
   }
 
   TableLayout layout_;
+  NumberStyle style_{"line"};
+  std::vector<std::string> row_names_;
   Index rows_ = 0;
   Index skipped_ = 0;
   std::unique_ptr<RowReader> reader_;  ///< kept, so that ascending reads make one pass
@@ -151,14 +127,19 @@ std::vector<std::string> read_text_column(const std::filesystem::path& file,
 }
 
 TextTable read_text_table(const std::filesystem::path& file) {
-  const TableLayout layout = find_layout(file, {});
+  TableLayout layout = find_layout(file, {});
   if (layout.names.empty()) refuse_file(file, "needs a header that names its columns");
+  if (layout.label_cell && std::ranges::count(layout.names, "item", name_key) == 0) {
+    layout.names.insert(layout.names.begin(), "item");
+    layout.cells.insert(layout.cells.begin(), *layout.label_cell);
+  }
   TextTable table{file, layout.names, std::vector<std::vector<std::string>>(layout.cells.size())};
   RowReader reader(layout);
   while (const Record* row = reader.next()) {
     for (std::size_t column = 0; column < layout.cells.size(); ++column) {
       const std::string_view cell = (*row)[layout.cells[column]];
       table.columns[column].emplace_back(cell == "n/a" ? "" : cell);
+      note_habits(cell, table.habits);
     }
   }
   return table;

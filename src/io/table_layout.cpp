@@ -183,12 +183,17 @@ class HeaderSearch {
   Indices numeric_;               ///< the columns of numbers
 };
 
+/// pandas gives this name to an unnamed index that it has read back.
+bool is_unnamed(const std::string& name) {
+  return name.empty() || name.starts_with("Unnamed: 0");
+}
+
 /// All but an unnamed index, and empty margins.
 Indices data_cells(const Names& names, const Sample& sample) {
   Indices cells;
   bool leading = true;
   for (Index cell = 0; cell < std::ssize(names); ++cell) {
-    const bool unnamed = names[cell].empty() || names[cell].starts_with("Unnamed: 0");
+    const bool unnamed = is_unnamed(names[cell]);
     const auto blank = [&](const Record& row) { return row[cell].empty(); };
     if (unnamed && std::ranges::all_of(sample.body(), blank)) continue;
     const bool is_index = unnamed && (leading || !names[cell].empty());
@@ -234,6 +239,9 @@ TableLayout find_layout(const std::filesystem::path& file, const Names& wanted) 
     names.push_back(std::to_string(cell));
   layout.cells =
       wanted.empty() ? data_cells(names, sample) : wanted_cells(file, names, wanted, has_header);
+  const auto is_labelled = [](const Record& row) { return is_text(row[0]); };
+  if (has_header && is_unnamed(names[0]) && std::ranges::all_of(sample.body(), is_labelled))
+    layout.label_cell = 0;
   if (has_header) {
     for (const Index cell : layout.cells) layout.names.push_back(names[cell]);
   }

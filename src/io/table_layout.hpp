@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,10 +13,11 @@ namespace gyrus::io {
 struct TableLayout {
   std::filesystem::path file;
   char separator = ',';
-  Index first_line = 0;            ///< rows that begin before it are titles or the header
-  Index width = 0;                 ///< cells in a row
-  Indices cells;                   ///< the cell of each chosen column
-  std::vector<std::string> names;  ///< of the chosen columns; empty without a header
+  Index first_line = 0;             ///< rows that begin before it are titles or the header
+  Index width = 0;                  ///< cells in a row
+  Indices cells;                    ///< the cell of each chosen column
+  std::vector<std::string> names;   ///< of the chosen columns; empty without a header
+  std::optional<Index> label_cell;  ///< of an unnamed index that holds text
 };
 
 /// Chooses the `wanted` columns, or all. Without a header, columns answer to "0", "1", ...

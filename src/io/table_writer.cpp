@@ -5,12 +5,17 @@
 namespace gyrus::io {
 namespace {
 
+bool is_plain_number(const std::string& cell) {
+  return cell == "-inf" ||
+         (is_number(cell) && cell.find_first_not_of("0123456789+-.eE") == std::string::npos);
+}
+
 std::string safe_cell(std::string cell) {
   std::replace_if(
       cell.begin(), cell.end(), [](unsigned char c) { return c < ' '; }, ' ');
   // Spreadsheets evaluate what begins like this, unless an apostrophe comes first.
   const std::string_view start = trimmed(cell).substr(0, 1);
-  if (start.find_first_of("=+-@") == 0 && is_text(cell)) cell.insert(0, 1, '\'');
+  if (start.find_first_of("=+-@") == 0 && !is_plain_number(cell)) cell.insert(0, 1, '\'');
   if (cell.find('"') == std::string::npos) return cell;
   std::string quoted = "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);

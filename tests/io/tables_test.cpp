@@ -2,6 +2,7 @@
 #include <rapidcheck.h>
 
 #include "gyrus/io/table.hpp"
+#include "gyrus/io/text_table.hpp"
 #include "io/support.hpp"
 
 namespace gyrus::test {
@@ -94,6 +95,35 @@ TEST_F(Table, ReadsOneColumnWithDecimalCommas) {
   EXPECT_THAT(refusal(table("a\n1,5\n2,5\n")), HasSubstr("one number or two"));
 }
 
+TEST_F(Table, ReadsThousandsWhereTheTableLeavesNoDoubt) {
+  for (const char* text : {
+           "a,b\n\"1,234.5\",\"-2,000\"\n0.125,\"1,000,000\"\n",
+           "a;b\n1.234,5;-2.000\n0,125;1.000.000\n",
+           "a;b\n1\u00a0234,5;-2\u202f000\n0,125;1\u00a0000\u00a0000\n",
+           "a;b\n1'234.5;-2'000\n0.125;1'000'000\n",
+       }) {
+    SCOPED_TRACE(text);
+    EXPECT_THAT(read_all(table(text)), ElementsAre(1234.5, -2000, 0.125, 1e6));
+    EXPECT_THAT(read_all(table(text, {"b"})), ElementsAre(-2000, 1e6));
+    EXPECT_THAT(io::read_text_table(table(text).file).numbers("b"), ElementsAre(-2000, 1e6));
+  }
+  EXPECT_THAT(read_all(table("a;b\n0,5;1,250\n1;2\n", {"b"})), ElementsAre(1.25, 2));
+  EXPECT_THAT(read_all(table("1,234,567\n2,345,678\n")), ElementsAre(1, 234, 567, 2, 345, 678));
+  EXPECT_THAT(refusal(table("a;b\n0,5;1.250\n1;2\n", {"b"})), HasSubstr("may mark thousands"));
+  EXPECT_THAT([&] { return io::read_text_table(table("a;b\nx;1,250\ny;2\n").file).numbers("b"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("row 1 has '1,250', whose comma")));
+}
+
+TEST_F(Table, ReadsLabelsAsTheyWereMeant) {
+  const io::TextTable read = io::read_text_table(
+      table(",Trial Type,run,key\nw,face,1.0,a\nx,face,1,A\ny,Face,2.0,a\nz,face,2,A\n").file);
+  EXPECT_THAT(read.labels("item"), ElementsAre("w", "x", "y", "z"));
+  EXPECT_THAT(read.labels("trial_type"), testing::Each("face"));
+  EXPECT_THAT(read.labels("run"), ElementsAre("1", "1", "2", "2"));
+  EXPECT_THAT([&] { return read.labels("key"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("'A' and 'a'")));
+}
+
 TEST_F(Table, ReadsText) {
   EXPECT_THAT(items("Item,x\n\"a, \"\"b\"\"\",1\n\"c\nd\",2\n e f ,3\n"),
               ElementsAre("a, \"b\"", "c\nd", "e f"));
@@ -160,9 +190,9 @@ TEST_F(Table, AnyMatrixSurvivesAnyDialect) {
 TEST_F(Table, WritesNothingThatBreaksARowOrBecomesAFormula) {
   const auto file = folder.path() / "out.tsv";
   io::write_table(file, {"name", "value"},
-                  {{"=1+1", "-0.5"}, {"a\tb\nc", "-1e-05"}, {"-x", "\"=1\""}, {"", "@a"}});
+                  {{"=1+1", "-0.5"}, {"a\tb\nc", "-1e-05"}, {"-x", "\"=1\""}, {"-nan(A1)", "@a"}});
   EXPECT_EQ(contents_of(file),
-            "name\tvalue\n'=1+1\t-0.5\na b c\t-1e-05\n'-x\t\"\"\"=1\"\"\"\n\t'@a\n");
+            "name\tvalue\n'=1+1\t-0.5\na b c\t-1e-05\n'-x\t\"\"\"=1\"\"\"\n'-nan(A1)\t'@a\n");
 }
 
 }  // namespace

@@ -312,7 +312,7 @@ def test_likeness_matches_its_definitions(rng, tmp_path):
     [
         (12, "composition.vectors=few.txt", "has no vector for 'h0', 'h1'"),
         (12, "composition.vectors=bad.txt", "'m0' has 'x' in dimension '1'"),
-        (12, "composition.vectors=y.npy", "is not plain text"),
+        (12, "composition.vectors=y.npy", "is not UTF-8 text"),
         (5, "composition.in_sample=true", 'model "modifier" has 4 predictors'),
         (5, "cv={outer=5, inner=2}", "no map can be tested"),
         (12, "cv.outer=13", "12 phrases are too few for cv.outer = 13"),
