@@ -11,11 +11,6 @@ namespace {
 
 constexpr Index max_extent = 1'000'000'000;
 
-bool is_table(const std::filesystem::path& file) {
-  const std::string extension = format_extension(file);
-  return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".1d";
-}
-
 std::unique_ptr<ArrayFile> open_file(const ArraySource& source) {
   if (auto stored = open_stored(source)) return as_matrix(std::move(stored), source);
   if (is_table(source.file)) return open_table(source);

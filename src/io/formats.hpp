@@ -17,6 +17,7 @@ std::unique_ptr<StoredArray> open_stored(const ArraySource& source);
 
 /// NIfTI or CIFTI.
 std::unique_ptr<ArrayFile> open_image(const ArraySource& source);
+bool is_table(const std::filesystem::path& file);
 std::unique_ptr<ArrayFile> open_table(const ArraySource& source);
 
 /// Checks the arguments of ArrayFile::read. False if the block is empty.

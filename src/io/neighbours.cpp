@@ -2,16 +2,13 @@
 
 #include <cstdlib>
 
+#include "gyrus/core/error.hpp"
+#include "gyrus/io/sites.hpp"
+
 namespace gyrus::io {
 namespace {
 
 using Cell = std::array<Index, 3>;
-
-Cell cell_of(const Space& space, Index node) {
-  const Index number = space.voxels[node];
-  return {number % space.shape[0], number / space.shape[0] % space.shape[1],
-          number / space.shape[0] / space.shape[1]};
-}
 
 /// In a grid with these sides, from a cell to those that touch it.
 Indices steps_within(const Cell& sides, Index connectivity) {
@@ -26,41 +23,46 @@ Indices steps_within(const Cell& sides, Index connectivity) {
   return steps;
 }
 
+/// Both ways round, in order.
+std::vector<std::array<Index, 2>> directed_edges(const Space& space) {
+  std::vector<std::array<Index, 2>> edges = mesh_edges(space);
+  for (std::size_t i = 0, count = edges.size(); i < count; ++i) edges.push_back({edges[i][1], edges[i][0]});
+  std::ranges::sort(edges);
+  return edges;
+}
+
 }  // namespace
 
 Graph neighbours_of(const Space& space, Index connectivity) {
+  ensure(has_geometry(space), "a space with neighbours has a geometry");
   // With an empty border, no step leaves the grid.
   const Cell sides{space.shape[0] + 2, space.shape[1] + 2, space.shape[2] + 2};
-  const auto place_of = [&](Index node) {
-    const Cell cell = cell_of(space, node);
-    return cell[0] + 1 + sides[0] * (cell[1] + 1 + sides[1] * (cell[2] + 1));
-  };
   const auto count = static_cast<std::int32_t>(space.voxels.size());
   std::vector<std::int32_t> nodes(sides[0] * sides[1] * sides[2], -1);
-  for (std::int32_t node = 0; node < count; ++node) nodes[place_of(node)] = node;
+  Indices places(count, -1);
+  for (std::int32_t node = 0; node < count; ++node) {
+    const Index cell = site_of(space, node).grid_cell;
+    if (cell < 0) continue;
+    const Index line = cell / space.shape[0];
+    places[node] = cell % space.shape[0] + 1 +
+                   sides[0] * (line % space.shape[1] + 1 + sides[1] * (line / space.shape[1] + 1));
+    nodes[places[node]] = node;
+  }
 
   const Indices steps = steps_within(sides, connectivity);
+  const auto edges = directed_edges(space);
+  auto edge = edges.begin();
   Graph graph;
   graph.neighbours.reserve(space.voxels.size() * steps.size());
   for (Index node = 0; node < count; ++node) {
-    const Index place = place_of(node);
     for (const Index step : steps) {
-      if (nodes[place + step] >= 0) graph.neighbours.push_back(nodes[place + step]);
+      if (places[node] >= 0 && nodes[places[node] + step] >= 0) graph.neighbours.push_back(nodes[places[node] + step]);
     }
+    for (; edge != edges.end() && (*edge)[0] == node; ++edge)
+      graph.neighbours.push_back(static_cast<std::int32_t>((*edge)[1]));
     graph.close_node();
   }
   return graph;
-}
-
-std::array<double, 3> position_of(const Space& space, Index node) {
-  const Cell cell = cell_of(space, node);
-  std::array<double, 3> position{};
-  for (std::size_t row = 0; row < 3; ++row) {
-    position[row] = space.affine[4 * row + 3];
-    for (std::size_t axis = 0; axis < 3; ++axis)
-      position[row] += space.affine[4 * row + axis] * static_cast<double>(cell[axis]);
-  }
-  return position;
 }
 
 }  // namespace gyrus::io

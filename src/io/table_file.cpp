@@ -111,19 +111,42 @@ class TableFile : public ArrayFile {
   std::unique_ptr<RowReader> reader_;  ///< kept, so that ascending reads make one pass
 };
 
+std::vector<std::string> cells_in(const TableLayout& layout, Index cell) {
+  std::vector<std::string> cells;
+  RowReader reader(layout);
+  while (const Record* row = reader.next()) cells.emplace_back((*row)[cell]);
+  return cells;
+}
+
 }  // namespace
 
 std::unique_ptr<ArrayFile> open_table(const ArraySource& source) {
   return std::make_unique<TableFile>(source);
 }
 
+bool is_table(const std::filesystem::path& file) {
+  const std::string extension = format_extension(file);
+  return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".1d";
+}
+
 std::vector<std::string> read_text_column(const std::filesystem::path& file,
                                           const std::string& column) {
   const TableLayout layout = find_layout(file, {column});
-  RowReader reader(layout);
-  std::vector<std::string> values;
-  while (const Record* row = reader.next()) values.emplace_back((*row)[layout.cells.front()]);
-  return values;
+  return cells_in(layout, layout.cells.front());
+}
+
+RowNames read_row_names(const std::filesystem::path& file, const std::string& column) {
+  if (!is_table(file)) return {};
+  const TableLayout layout = find_layout(file, {});
+  RowNames found{.other_columns = layout.names};
+  const auto named = std::ranges::find(found.other_columns, name_key(column), name_key);
+  std::optional<Index> cell = layout.label_cell;
+  if (named != found.other_columns.end()) {
+    cell = layout.cells[named - found.other_columns.begin()];
+    found.other_columns.erase(named);
+  }
+  if (cell) found.rows = cells_in(layout, *cell);
+  return found;
 }
 
 TextTable read_text_table(const std::filesystem::path& file) {

@@ -7,9 +7,7 @@
 namespace gyrus::io {
 
 /// In a volume, voxels touch by faces (`connectivity` 6), also by edges (18) or by corners (26).
+/// Vertices touch along the edges of their mesh, and touch no voxel. Needs `has_geometry`.
 Graph neighbours_of(const Space& space, Index connectivity);
-
-/// In world coordinates.
-std::array<double, 3> position_of(const Space& space, Index node);
 
 }  // namespace gyrus::io
