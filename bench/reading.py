@@ -86,7 +86,9 @@ def main() -> None:
         times[read.__name__], responses = time_nibabel(wanted.folder, read)
     with h5py.File(wanted.folder / "results/results.h5") as results:
         found = results["subjects/1/full/r"][:]
-    same = np.mean(abs(found - mean_correlation(np.load(wanted.folder / "x.npy"), responses)) < 1e-4)
+    same = np.mean(
+        abs(found - mean_correlation(np.load(wanted.folder / "x.npy"), responses)) < 1e-4
+    )
     if same < 0.9999:
         raise SystemExit(f"only {same:.2%} of the voxels agree")
     size = (wanted.folder / "bold.nii.gz").stat().st_size

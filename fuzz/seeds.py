@@ -30,7 +30,7 @@ TEXTS = {
 
 def write_texts(root: Path) -> None:
     configs = sorted((Path(__file__).parents[1] / "configs").glob("*.toml"))
-    overrides = ["null.draws=5", 'band[0].delays=[1, 2]', "data.mask=a.nii"]
+    overrides = ["null.draws=5", "band[0].delays=[1, 2]", "data.mask=a.nii"]
     TEXTS["config"] = []
     for number, file in enumerate(configs):
         lines = [line.split(" #")[0] for line in file.read_text().splitlines() if line[:1] != "#"]

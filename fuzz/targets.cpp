@@ -92,7 +92,8 @@ void gifti(std::string_view bytes) {
 void settings(std::string_view bytes) {
   const std::size_t end = std::min(bytes.find('\n'), bytes.size());
   attempt([&] {
-    config::load_settings(save("input.toml", bytes.substr(end)), {std::string(bytes.substr(0, end))});
+    config::load_settings(save("input.toml", bytes.substr(end)),
+                          {std::string(bytes.substr(0, end))});
   });
 }
 

@@ -26,7 +26,8 @@ Indices steps_within(const Cell& sides, Index connectivity) {
 /// Both ways round, in order.
 std::vector<std::array<Index, 2>> directed_edges(const Space& space) {
   std::vector<std::array<Index, 2>> edges = mesh_edges(space);
-  for (std::size_t i = 0, count = edges.size(); i < count; ++i) edges.push_back({edges[i][1], edges[i][0]});
+  for (std::size_t i = 0, count = edges.size(); i < count; ++i)
+    edges.push_back({edges[i][1], edges[i][0]});
   std::ranges::sort(edges);
   return edges;
 }
@@ -56,7 +57,8 @@ Graph neighbours_of(const Space& space, Index connectivity) {
   graph.neighbours.reserve(space.voxels.size() * steps.size());
   for (Index node = 0; node < count; ++node) {
     for (const Index step : steps) {
-      if (places[node] >= 0 && nodes[places[node] + step] >= 0) graph.neighbours.push_back(nodes[places[node] + step]);
+      if (places[node] >= 0 && nodes[places[node] + step] >= 0)
+        graph.neighbours.push_back(nodes[places[node] + step]);
     }
     for (; edge != edges.end() && (*edge)[0] == node; ++edge)
       graph.neighbours.push_back(static_cast<std::int32_t>((*edge)[1]));
