@@ -14,7 +14,7 @@ packages=(
   libopenblas-dev liblapacke-dev libeigen3-dev libhwy-dev librandom123-dev
   libboost-dev libboost-program-options-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
   libxxhash-dev libisal-dev zlib1g-dev libnifti2-dev libcsv-dev libfast-float-dev
-  libgiftiio-dev libcifti-dev libmatio-dev libzip-dev
+  libexpat1-dev libgiftiio-dev libcifti-dev libmatio-dev libzip-dev
 )
 options=()
 target=gyrus

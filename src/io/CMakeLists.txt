@@ -1,5 +1,5 @@
 pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET GLOBAL hdf5-openmpi)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libisal libzip)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET expat libisal libzip zlib)
 pkg_check_modules(CIFTI REQUIRED CiftiLib)
 find_package(Boost REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED)

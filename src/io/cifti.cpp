@@ -73,6 +73,8 @@ CiftiXML parse(const std::string& text, const path& file) {
     xml.readXML(std::vector<char>(text.begin(), text.end()));
   } catch (const std::exception& error) {
     refuse_file(file, "has damaged CIFTI XML: {}", excerpt(error.what(), 200));
+  } catch (const Glib::Exception&) {
+    refuse_file(file, "has damaged CIFTI XML");
   }
   if (xml.getParsedVersion().hasReversedFirstDims())
     refuse_file(file, "is CIFTI-1; convert it with wb_command -file-convert");

@@ -53,7 +53,7 @@ class GiftiFile : public ArrayFile {
   [[nodiscard]] Index columns() const override { return vertices_; }
   [[nodiscard]] bool sequential() const override { return true; }
   [[nodiscard]] Index cache_bytes() const override {
-    // An array is inflated from a copy of its own size.
+    // An array is decoded from its text.
     return image_.bytes() + 2 * image_.bytes() / std::ssize(image_.arrays());
   }
 

@@ -1,27 +1,34 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "gyrus/core/range.hpp"
+#include "elements.hpp"
 
-// gifticlib, whose header clashes with NIfTI-2's, is used behind these alone.
 namespace gyrus::io {
 
 /// The arrays of one GIFTI file. Each is a matrix with a row per vertex or triangle.
+///
+/// Read with expat, because gifticlib crashes on damaged files and refuses older nibabel's.
 class GiftiImage {
  public:
   enum class Kind { values, points, triangles, vertex_numbers };
+  enum class Encoding { ascii, base64, compressed };
   struct Array {
     Kind kind;
     Index rows;
     Index columns;
+    bool by_column;
+    Encoding encoding;
+    Decoder decoder;
+    std::string values;  ///< decoded; text becomes doubles
+
+    [[nodiscard]] Index bytes() const;
   };
 
-  /// Checks the sizes against the file's, and decodes no values.
+  /// Checks each array's size against its text, and decodes none.
   explicit GiftiImage(std::filesystem::path file);
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
@@ -29,18 +36,16 @@ class GiftiImage {
   /// Such as "CortexLeft"; empty if it is not stated.
   [[nodiscard]] const std::string& structure() const { return structure_; }
   /// What all of its values take. The first read decodes them.
-  [[nodiscard]] Index bytes() const { return bytes_; }
+  [[nodiscard]] Index bytes() const;
   void read_column(Index array, Index column, Range rows, std::span<double> out);
 
  private:
-  struct Parsed;
+  class Parser;
 
   std::filesystem::path file_;
   std::vector<Array> arrays_;
   std::string structure_;
-  Index bytes_ = 0;
-  bool old_spelling_ = false;
-  std::shared_ptr<const Parsed> decoded_;
+  bool decoded_ = false;
 };
 
 /// One float32 array per map.

@@ -74,10 +74,12 @@ struct Contents {
     }
     if (variable->class_type != MAT_C_STRUCT) return;
     const Index fields = Mat_VarGetNumberOfFields(variable);
+    char* const* names = Mat_VarGetStructFieldnames(variable);
+    if (names == nullptr || std::count(names, names + fields, nullptr) > 0) return;
     for (Index i = 0; i < claimed_size({count, fields}); ++i) {
       const std::string element = count == 1 ? name : fmt::format("{}({})", name, i / fields + 1);
       add(Mat_VarGetStructFieldByIndex(variable, i % fields, i / fields),
-          element + "." + Mat_VarGetStructFieldnames(variable)[i % fields], depth + 1);
+          element + "." + names[i % fields], depth + 1);
     }
   }
 
