@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "decoding_regions.hpp"
+#include "decoding_extras.hpp"
 #include "decoding_results.hpp"
 #include "decoding_scores.hpp"
 
@@ -56,7 +56,7 @@ engine::Job make_job(const config::Settings& settings,
   job.stages.push_back(decode_stage(study));
   job.stages.push_back(tally_stage(study));
   job.publication = publication(study);
-  add_searchlight_regions(job, study);
+  add_extras(job, study);
 
   job.notes.push_back(describe_places(*study));
   for (std::size_t number = 0; number < study->questions.size(); ++number) {

@@ -15,6 +15,7 @@ struct Question {
   std::vector<Shuffles> shuffles;
 
   [[nodiscard]] Index draws() const { return shuffles.front().count(); }
+  [[nodiscard]] std::string value_name() const { return compares ? "difference" : "accuracy"; }
   /// Accuracy and rank accuracy, or the difference in rank accuracy.
   [[nodiscard]] Index measures() const { return compares ? 1 : 2; }
 };

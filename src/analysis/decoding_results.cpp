@@ -40,7 +40,7 @@ class Report {
 
   void declare(io::Layout& layout) const {
     for (Index map = 0; map < maps(); ++map) {
-      place(map).declare(layout, value_name());
+      place(map).declare(layout, question_.value_name());
       if (question_.draws() > 0) place(map).declare_test(layout, question_.draws());
     }
     if (measure_ > 0) return;
@@ -59,9 +59,10 @@ class Report {
     const stats::Tally whole = read_tally(study_, records, at_.subject, at_.part, measure_);
     for (Index map = 0; map < maps(); ++map) {
       const stats::Tally tally = part_of(whole, map);
-      place(map).write(output, value_name(), tally.observed);
+      place(map).write(output, question_.value_name(), tally.observed);
       if (question_.draws() > 0)
-        place(map).write_test(output, tally, stats::p_values(tally), value_name(), tally.observed);
+        place(map).write_test(output, tally, stats::p_values(tally), question_.value_name(),
+                              tally.observed);
     }
     const Index places = study_.places_of(at_.subject).count;
     for (Index entry = 0; has_confusion() && entry < shape_.voxels; ++entry) {
@@ -112,10 +113,6 @@ class Report {
  private:
   [[nodiscard]] bool has_confusion() const {
     return measure_ == 0 && !question_.compares && !study_.is_searchlight();
-  }
-
-  [[nodiscard]] std::string value_name() const {
-    return question_.compares ? "difference" : "accuracy";
   }
 
   [[nodiscard]] std::vector<std::string> entry_names() const {

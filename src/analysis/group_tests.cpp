@@ -103,6 +103,7 @@ SharedTests tests_of(const SharedStudy& study, const config::Settings& settings,
                  .possible = planned.test != nullptr};
     if (kind == Draws::permutations && test.draws == 0) continue;
     if (planned.test) {
+      test.exhaustive = planned.test->exhaustive(kind);
       test.scale = planned.test->scale();
       test.cost = cost_of(*study, *planned.test, kind);
     }

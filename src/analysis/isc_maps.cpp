@@ -56,6 +56,7 @@ MapTest test_of(const Study& study, Index subject, Terms kind) {
                .cost = {.per_voxel = 300 * terms,
                         .per_draw = terms + 15,
                         .bytes = 24 * terms * (width + compute::cpu_grain.rows)}};
+  test.exhaustive = study.flips(units).exhaustive();
   // In an encoding analysis, a strand is a tile of one subject, so these wait for the merge.
   if (study.settings.analysis == "isc")
     test.strands = [&shape](Range tile) { return shape.strand_of(tile); };

@@ -1,6 +1,8 @@
 #include "map_tests.hpp"
 
+#include "gyrus/config/inference.hpp"
 #include "gyrus/core/error.hpp"
+#include "map_extras.hpp"
 #include "region_draws.hpp"
 
 namespace gyrus::analysis {
@@ -21,10 +23,6 @@ std::vector<Range> draw_ranges(Index draws) {
   return ranges;
 }
 
-Address address_of(TestKey key, Range voxels = {}, Range draws = {}) {
-  return {key.subject, -1, key.part, voxels, draws};
-}
-
 engine::Worker tally_worker(const SharedTests& tests, Records& records) {
   return [tests, &records, source = tests->null().start(records),
           loaded = engine::Latest<Address, std::shared_ptr<stats::Statistic>>()](
@@ -32,7 +30,7 @@ engine::Worker tally_worker(const SharedTests& tests, Records& records) {
     const Address& at = unit.address;
     const MapTest& test = tests->at({at.subject, at.part});
     stats::Statistic& statistic =
-        *loaded(address_of(test.key, at.voxels), [&] { return source(test, at.voxels); });
+        *loaded(test.key.address(at.voxels), [&] { return source(test, at.voxels); });
     const stats::Tally tally = stats::tally_draws(*tests->null().device, statistic, at.draws,
                                                   at.voxels.size(), test.scale.two_sided);
     Eigen::ArrayXf packed(2 * at.voxels.size() + at.draws.size());
@@ -41,25 +39,12 @@ engine::Worker tally_worker(const SharedTests& tests, Records& records) {
   };
 }
 
-stats::Tally read_tally(const Null& null, Records& records, const MapTest& test) {
-  const Index voxels = test.shape->voxels;
-  if (!test.possible) {
-    const auto missing = [](Index size) { return Eigen::ArrayXf::Constant(size, NAN); };
-    return {missing(voxels), missing(voxels), missing(test.draws)};
-  }
-  stats::Tally tally{Eigen::ArrayXf(voxels), Eigen::ArrayXf::Zero(voxels),
-                     Eigen::ArrayXf::Constant(test.draws, -INFINITY), test.scale.two_sided};
-  for (const Range tile : test.shape->tiles) {
-    for (const Range draws : draw_ranges(test.draws)) {
-      Eigen::ArrayXf packed(2 * tile.size() + draws.size());
-      records.read(null.name, address_of(test.key, tile, draws), packed);
-      tally.observed.segment(tile.begin, tile.size()) = packed.head(tile.size());
-      tally.reached.segment(tile.begin, tile.size()) += packed.segment(tile.size(), tile.size());
-      auto maxima = tally.maxima.segment(draws.begin, draws.size());
-      maxima = maxima.max(packed.tail(draws.size()));
-    }
-  }
-  return tally;
+/// Both must reject.
+Verdict joined(stats::Tally own, const Verdict& first, const Verdict& second) {
+  Verdict both{std::move(own), stats::both_hold(first.p, second.p)};
+  for (const auto& [name, p] : first.extras)
+    both.extras[name] = stats::both_hold(p, second.extras.at(name));
+  return both;
 }
 
 std::vector<OtherTest> written_beside(const MapTest& test) {
@@ -78,6 +63,16 @@ MapTests::MapTests(const config::Settings& settings, Null null)
     ensure(test.draws > 0 || !test.possible, "a test has draws");
     ensure(numbers_.emplace(test.key, std::ssize(numbers_)).second, "each test has its own key");
   }
+  if (wanted_) check_whole_maps(null_, settings);
+}
+
+std::vector<const MapTest*> MapTests::family(TestKey key) const {
+  std::vector<const MapTest*> members;
+  for (auto entry = numbers_.lower_bound({key.subject, std::numeric_limits<Index>::min()});
+       entry != numbers_.end() && entry->first.subject == key.subject; ++entry) {
+    if (null_.tests[entry->second].possible) members.push_back(&null_.tests[entry->second]);
+  }
+  return members;
 }
 
 void MapTests::add_stages(engine::Job& job) const {
@@ -94,7 +89,7 @@ void MapTests::add_stages(engine::Job& job) const {
       for (const Range draws : draw_ranges(test.draws)) {
         const double per_voxel = test.cost.per_draw * static_cast<double>(draws.size()) +
                                  (draws.begin == 0 ? test.cost.per_voxel : 0);
-        stage.units.push_back({address_of(test.key, tile, draws),
+        stage.units.push_back({test.key.address(tile, draws),
                                per_voxel * static_cast<double>(tile.size()), setup, test.cost.setup,
                                test.strands ? test.strands(tile) : Range{}});
       }
@@ -102,16 +97,46 @@ void MapTests::add_stages(engine::Job& job) const {
   }
   job.stages.push_back(std::move(stage));
   if (regions_) add_region_stage(job, shared_from_this(), *regions_);
+  if (wanted_) add_extra_stages(job, shared_from_this());
+}
+
+stats::Tally MapTests::tally(Records& records, TestKey key, Range tile) const {
+  const MapTest& test = at(key);
+  const Index voxels = tile.empty() ? test.shape->voxels : tile.size();
+  if (!test.possible) {
+    const auto missing = [](Index size) { return Eigen::ArrayXf::Constant(size, NAN); };
+    return {missing(voxels), missing(voxels), missing(test.draws)};
+  }
+  stats::Tally tally{Eigen::ArrayXf(voxels), Eigen::ArrayXf::Zero(voxels),
+                     Eigen::ArrayXf::Constant(test.draws, -INFINITY), test.scale.two_sided};
+  for (const Range part : tile.empty() ? test.shape->tiles : std::vector{tile}) {
+    const Index first = part.begin - tile.begin;
+    for (const Range draws : draw_ranges(test.draws)) {
+      Eigen::ArrayXf packed(2 * part.size() + draws.size());
+      records.read(null_.name, key.address(part, draws), packed);
+      tally.observed.segment(first, part.size()) = packed.head(part.size());
+      tally.reached.segment(first, part.size()) += packed.segment(part.size(), part.size());
+      auto maxima = tally.maxima.segment(draws.begin, draws.size());
+      maxima = maxima.max(packed.tail(draws.size()));
+    }
+  }
+  return tally;
 }
 
 Verdict MapTests::read(Records& records, TestKey key) const {
+  return read_among(records, key, wanted_ && wanted_->across_maps ? std::ssize(family(key)) : 1);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as tests rest on others
+Verdict MapTests::read_among(Records& records, TestKey key, Index maps) const {
   const MapTest& test = at(key);
-  Verdict verdict{read_tally(null_, records, test)};
+  Verdict verdict{tally(records, key)};
   verdict.p = stats::p_values(verdict.tally);
+  if (wanted_) verdict.extras = read_extras(*this, records, test, verdict.tally, maps);
   if (const auto& other = test.presupposes)
-    verdict.p = stats::both_hold(other->tests->read(records, other->key).p, verdict.p);
+    verdict = joined(verdict.tally, other->tests->read_among(records, other->key, maps), verdict);
   if (const auto& other = test.confirmed_by)
-    verdict.p = stats::both_hold(verdict.p, other->tests->read(records, other->key).p);
+    verdict = joined(verdict.tally, verdict, other->tests->read_among(records, other->key, maps));
   return verdict;
 }
 
@@ -120,7 +145,7 @@ engine::Publication MapTests::publication(const std::string& effect_name, Effect
   for (const MapTest& test : null_.tests) {
     test.place().declare(result.layout, effect_name);
     const double cost = MapCost(*test.shape).cost + declare(result, test.key);
-    result.units.push_back({address_of(test.key), cost});
+    result.units.push_back({test.key.address(), cost});
   }
   result.start = [tests = shared_from_this(), effect_name, effect = std::move(effect)](
                      Records& records, const engine::Output& output) {
@@ -153,7 +178,7 @@ double MapTests::declare(engine::Publication& publication, TestKey key) const {
   const MapCost each(*test.shape);
   publication.bytes =
       std::max(publication.bytes, 2 * each.bytes + 32 * static_cast<double>(test.draws));
-  return 5 * each.cost;
+  return 5 * each.cost + (wanted_ ? declare_extras(*this, publication, test) : 0);
 }
 
 Verdict MapTests::write(Records& records, const engine::Output& output, TestKey key,
@@ -161,7 +186,7 @@ Verdict MapTests::write(Records& records, const engine::Output& output, TestKey 
   const MapTest& test = at(key);
   const MapPlace place = test.place();
   for (const OtherTest& other : written_beside(test)) {
-    const stats::Tally tally = read_tally(other.tests->null_, records, other.tests->at(other.key));
+    const stats::Tally tally = other.tests->tally(records, other.key);
     place.write(output, other.prefix + "statistic", tally.observed);
     write_region(output, place.path(other.prefix + "null_max"), {{0, tally.maxima.size()}},
                  tally.maxima);
@@ -169,15 +194,17 @@ Verdict MapTests::write(Records& records, const engine::Output& output, TestKey 
   Verdict verdict = read(records, key);
   place.write_test(output, verdict.tally, verdict.p, effect_name, effect);
   if (regions_) put_region_test(records, *this, key, *regions_);
-  records.put(null_.name + " passing", address_of(key), std::array{Passing(verdict.p)});
+  if (wanted_) write_extras(*this, records, output, test, verdict, effect_name, effect);
+  records.put(null_.name + " passing", key.address(), std::array{Passing(verdict.p)});
   return verdict;
 }
 
 Passing MapTests::summarise(engine::Summary& summary, Records& records, TestKey key) const {
   const MapTest& test = at(key);
-  const Passing passing = records.get<Passing>(null_.name + " passing", address_of(key)).front();
-  summary.figures.push_back({test.is_group ? "group" : test.shape->id, test.map,
-                             "significant_voxels", passing.voxels, passing.least_p});
+  const Passing passing = records.get<Passing>(null_.name + " passing", key.address()).front();
+  summary.figures.push_back(
+      {test.id(), test.map, "significant_voxels", passing.voxels, passing.least_p});
+  if (wanted_) summarise_extras(*this, summary, records, test);
   return passing;
 }
 

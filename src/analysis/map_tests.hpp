@@ -22,6 +22,9 @@ struct TestKey {
   Index subject = 0;
   Index part = 0;
 
+  [[nodiscard]] engine::Address address(Range voxels = {}, Range draws = {}) const {
+    return {subject, -1, part, voxels, draws};
+  }
   auto operator<=>(const TestKey&) const = default;  // NOLINT(*-use-nullptr): false alarm
 };
 
@@ -48,7 +51,9 @@ struct MapTest {
   /// These must reject too. There is no p where the first has none. Where the second has none, or
   /// this test while the first has one, p is 1.
   std::optional<OtherTest> presupposes, confirmed_by;
+  bool exhaustive = false;  ///< the draws are all that there are
 
+  [[nodiscard]] std::string id() const { return is_group ? "group" : shape->id; }
   [[nodiscard]] MapPlace place() const { return {*shape, is_group, map}; }
 };
 
@@ -71,8 +76,9 @@ struct Null {
 };
 
 struct Verdict {
-  stats::Tally tally;  ///< of the test itself
-  stats::PValues p;    ///< with the others that must reject
+  stats::Tally tally;                   ///< of the test itself
+  stats::PValues p;                     ///< with the others that must reject
+  std::map<std::string, Array> extras;  ///< likewise, by name, such as "p_fwer_tfce"
 };
 
 /// Made by std::make_shared.
@@ -84,6 +90,10 @@ class MapTests : public std::enable_shared_from_this<MapTests> {
   MapTests(const config::Settings& settings, Null null);
 
   [[nodiscard]] const Null& null() const { return null_; }
+  /// Null if [null] asks for no extras.
+  [[nodiscard]] const config::Inference* wanted() const { return wanted_.get(); }
+  /// The possible tests of the same subject.
+  [[nodiscard]] std::vector<const MapTest*> family(TestKey key) const;
   [[nodiscard]] bool has(TestKey key) const { return numbers_.contains(key); }
   [[nodiscard]] const MapTest& at(TestKey key) const { return null_.tests[numbers_.at(key)]; }
 
@@ -92,6 +102,8 @@ class MapTests : public std::enable_shared_from_this<MapTests> {
 
   /// Over all voxels and draws. For later stages, or the publication.
   [[nodiscard]] Verdict read(engine::Records& records, TestKey key) const;
+  /// Of the test itself: of one tile, or else of all.
+  [[nodiscard]] stats::Tally tally(engine::Records& records, TestKey key, Range tile = {}) const;
 
   /// Writes every map's effect and test, and their rows of the summary. It is for `append`.
   [[nodiscard]] engine::Publication publication(const std::string& effect_name,
@@ -108,6 +120,8 @@ class MapTests : public std::enable_shared_from_this<MapTests> {
   Passing summarise(engine::Summary& summary, engine::Records& records, TestKey key) const;
 
  private:
+  [[nodiscard]] Verdict read_among(engine::Records& records, TestKey key, Index maps) const;
+
   Null null_;
   std::shared_ptr<const config::Inference> wanted_;
   std::shared_ptr<const config::Regions> regions_;

@@ -31,28 +31,41 @@ void MapPlace::declare_test(io::Layout& layout, Index draws) const {
 
 void MapPlace::write(const engine::Output& output, const std::string& measure,
                      const Eigen::ArrayXf& values) const {
-  write_region(output, path(measure), {{0, shape_.voxels}}, values);
-  write_image(output, measure, values, 0);
+  write_detail(output, measure, values);
   show_map(output, entry(measure), values);
 }
 
 void MapPlace::write_test(const engine::Output& output, const stats::Tally& tally,
                           const stats::PValues& p, const std::string& effect_name,
                           const Eigen::ArrayXf& effect) const {
-  const auto write_p = [&](const char* measure, const Array& values) {
-    write_region(output, path(measure), {{0, shape_.voxels}}, values);
-    // Zero outside the mask would read as significant.
-    write_image(output, measure, values.cast<float>(), NAN);
-  };
-  write_p("p", p.uncorrected);
-  write_p("p_fwer", p.family_wise);
-  write_p("q", stats::false_discovery_rates(p.uncorrected));
+  write_p(output, "p", p.uncorrected);
+  write_p(output, "p_fwer", p.family_wise);
+  write_p(output, "q", stats::false_discovery_rates(p.uncorrected));
   write(output, "statistic", tally.observed);
   write_region(output, path("null_max"), {{0, tally.maxima.size()}}, tally.maxima);
+  write_significant(output, effect_name + "-significant", p.family_wise, effect, tally.two_sided);
+}
+
+void MapPlace::write_p(const engine::Output& output, const std::string& measure,
+                       const Array& p) const {
+  write_region(output, path(measure), {{0, shape_.voxels}}, p);
+  // Zero outside the mask would read as significant.
+  write_image(output, measure, p.cast<float>(), NAN);
+}
+
+void MapPlace::write_detail(const engine::Output& output, const std::string& measure,
+                            const Eigen::ArrayXf& values) const {
+  write_region(output, path(measure), {{0, shape_.voxels}}, values);
+  write_image(output, measure, values, 0);
+}
+
+void MapPlace::write_significant(const engine::Output& output, const std::string& measure,
+                                 const Array& p, const Eigen::ArrayXf& effect,
+                                 bool two_sided) const {
   const Eigen::ArrayXf passing =
-      (p.family_wise <= significance)
-          .select(tally.two_sided ? effect : Eigen::ArrayXf((effect > 0).select(effect, 0)), 0);
-  write_image(output, effect_name + "-significant", p.family_wise.isNaN().select(NAN, passing), 0);
+      (p <= significance)
+          .select(two_sided ? effect : Eigen::ArrayXf((effect > 0).select(effect, 0)), 0);
+  write_image(output, measure, p.isNaN().select(NAN, passing), 0);
 }
 
 void MapPlace::write_image(const engine::Output& output, const std::string& measure,

@@ -35,6 +35,14 @@ class MapPlace {
   void write_test(const engine::Output& output, const stats::Tally& tally, const stats::PValues& p,
                   const std::string& effect_name, const Eigen::ArrayXf& effect) const;
 
+  // For what follows from a test, and so has no summaries by region.
+  void write_p(const engine::Output& output, const std::string& measure, const Array& p) const;
+  void write_detail(const engine::Output& output, const std::string& measure,
+                    const Eigen::ArrayXf& values) const;
+  /// As an image only.
+  void write_significant(const engine::Output& output, const std::string& measure, const Array& p,
+                         const Eigen::ArrayXf& effect, bool two_sided) const;
+
  private:
   void write_image(const engine::Output& output, const std::string& measure,
                    const Eigen::ArrayXf& values, float outside) const;

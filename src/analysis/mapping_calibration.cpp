@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "gyrus/stats/rates.hpp"
+#include "map_draws.hpp"
 #include "mapping_null.hpp"
 #include "publications.hpp"
 
@@ -11,23 +12,40 @@ namespace {
 
 using engine::Records;
 
-const std::array<std::string, 2> measures{"false_positive_rate", "family_wise_rate"};
+/// Cluster extent, mass and TFCE, as far as they are asked for.
+std::vector<std::string> spatial_names(const MapTests& tests) {
+  if (tests.wanted() == nullptr) return {};
+  const std::vector<std::string> names = measure_names(*tests.wanted());
+  return {names.begin() + 1, names.end()};
+}
+
+std::vector<std::string> measures_of(const MapTests& tests) {
+  std::vector<std::string> measures{"false_positive_rate", "family_wise_rate"};
+  for (const std::string& name : spatial_names(tests))
+    measures.push_back("family_wise_rate_" + name);
+  return measures;
+}
 
 /// A test holds unless a rate's whole interval lies above this.
 constexpr double tolerated = 0.065;
 
 void put_errors(const MapTests& tests, Records& records, const engine::Address& at) {
-  const stats::PValues p = tests.read(records, {at.subject, at.part}).p;
+  const Verdict verdict = tests.read(records, {at.subject, at.part});
+  const stats::PValues& p = verdict.p;
   const auto share = static_cast<double>((p.uncorrected <= significance).count()) /
                      static_cast<double>(p.uncorrected.isFinite().count());
-  const double any = (p.family_wise <= significance).any() ? 1 : 0;
-  records.put(tests.null().name + " errors", at, std::array{share, any});
+  const auto any = [](const Array& values) { return (values <= significance).any() ? 1.0 : 0.0; };
+  std::vector<double> errors{share, any(p.family_wise)};
+  for (const std::string& name : spatial_names(tests))
+    errors.push_back(any(verdict.extras.at("p_fwer_" + name)));
+  records.put(tests.null().name + " errors", at, errors);
 }
 
 /// Sets x measures, averaged over those of the subjects that can be tested. Empty without any.
 Eigen::ArrayXXd read_errors(const Study& study, const MapTests& tests, Records& records,
                             const Indices& subjects, Index map) {
-  Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(study.settings.calibration_sets, measures.size());
+  Eigen::ArrayXXd sums =
+      Eigen::ArrayXXd::Zero(study.settings.calibration_sets, std::ssize(measures_of(tests)));
   double count = 0;
   for (const Index subject : subjects) {
     if (!tests.at({subject, map}).possible) continue;
@@ -48,7 +66,7 @@ void add_rates(engine::Summary& summary, const Study& study, const MapTests& tes
     const Eigen::ArrayXXd errors = read_errors(study, tests, records, subjects, map);
     const std::string& path = study.outline.maps[map];
     for (Index column = 0; column < errors.cols(); ++column) {
-      const std::string& measure = measures[column];
+      const std::string measure = measures_of(tests)[column];
       const stats::Rate rate = stats::mean_rate(errors.col(column));
       if (subjects.size() == 1) summary.figures.push_back({who, path, measure, rate.value});
       if (!tabled) continue;
@@ -75,7 +93,8 @@ engine::Publication calibration(const std::vector<SharedStudy>& studies) {
     for (const MapTest& test : tests->null().tests) {
       const MapCost each(*test.shape);
       part.units.push_back({{.subject = test.key.subject, .part = test.key.part}, each.cost});
-      part.bytes = std::max(part.bytes, 2 * each.bytes);
+      const double extras = tests->wanted() ? landscape_bytes(*tests->wanted(), test) : 0;
+      part.bytes = std::max(part.bytes, 2 * each.bytes + extras);
     }
     append(whole, part);
   }

@@ -133,6 +133,7 @@ const Test& design_of(const Study& study, TestKey key) {
 MapTest map_test(const Study& study, TestKey key) {
   MapTest test = test_of(study, key, study.outline.maps[study.map_of(key.part)],
                          study.cohort_of(key.subject).flips.count());
+  test.exhaustive = study.cohort_of(key.subject).flips.exhaustive();
   test.possible = design_of(study, key).possible();
   return test;
 }

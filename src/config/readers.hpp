@@ -25,6 +25,9 @@ FoldRule read_folds(const Value& value);
 /// The keys of the search, the null and the solver that all ridge maps have.
 void read_ridge_maps(const Value& root, Settings& settings);
 
+/// The keys of [null] that every voxelwise test has.
+void read_inference(const Value& root, Settings& settings);
+
 /// The items that `read` accepts, in their order, with a fault for each repeat.
 template <class Read>
 auto read_distinct(const Value& list, Index limit, Read read) {

@@ -105,6 +105,7 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
   analyses.at(settings.analysis)(root, settings);
   if (settings.keys.contains("calibrate.sets") && !settings.partitions && !settings.composition)
     analysis.must_be(R"("encoding" or "composition" for a calibration, which replaces features)");
+  read_inference(root, settings);
   settings.data.subjects = read_subjects(root["data"], settings);
   document.finish();
   return settings;

@@ -27,4 +27,10 @@ struct Tally {
 Tally tally_draws(compute::Device& device, Statistic& statistic, Range draws, Index voxels,
                   bool two_sided = false);
 
+/// Fills `out`, which is draws x voxels, with the values as they count. NaN without data.
+void download_draws(compute::Device& device, Statistic& statistic, Range draws,
+                    Eigen::Ref<Tile> out);
+Eigen::RowVectorXf download_observed(compute::Device& device, const Statistic& statistic,
+                                     Index voxels);
+
 }  // namespace gyrus::stats
