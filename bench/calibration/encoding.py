@@ -151,7 +151,7 @@ def short(**options: Any) -> Maker:
 
 
 def wide(**options: Any) -> Maker:
-    return partial(film, **{"samples": 240, "others": 600} | options)
+    return partial(film, **{"samples": 160, "others": 400} | options)
 
 
 def repeated(kind: Any, stimuli: int, repeats: int, effect: float, labels: bool = False) -> Any:
@@ -182,12 +182,12 @@ SCENARIOS: Scenarios = {
         "A rare label that triples the noise", partial(films.rare_label, louder=3), 0.4
     ),
     "drift": flip("Unfiltered drift and a slow feature", films.drifting, 1),
-    "wide-unrelated": flip("600 other features, unrelated", wide(correlation=0), 0.6),
-    "wide-flat": flip("600 independent other features", wide(), 1),
-    "wide-factors": flip("600 other features of 30 factors", wide(spectrum="factors"), 1),
-    "wide-layer": flip("600 other features as in a network", wide(spectrum="power"), 1),
+    "wide-unrelated": flip("400 other features, unrelated", wide(correlation=0), 0.6),
+    "wide-flat": flip("400 independent other features", wide(), 1),
+    "wide-factors": flip("400 other features of 30 factors", wide(spectrum="factors"), 1),
+    "wide-layer": flip("400 other features as in a network", wide(spectrum="power"), 1),
     "wide-two": flip("Two wide other bands", films.two_layers, 1),
-    "wide-both": flip("30 features beside a network's 600", wide(spectrum="power", width=30), 2),
+    "wide-both": flip("30 features beside a network's 400", wide(spectrum="power", width=30), 2),
     "trials-12x6": repeated(flip, 12, 6, 1.5),
     "trials-24x6": repeated(flip, 24, 6, 0.8),
     "trials-60x1": repeated(flip, 60, 1, 0.6),

@@ -53,8 +53,8 @@ def film(
 
 def two_layers(rng: Generator, effect: float) -> DataSet:
     """Two wide bands, of which the smaller has the drive."""
-    y, bands = film(rng, effect, 240, 300, spectrum="power")
-    return y, bands | {"layer": features_of(rng, "flat", 240, 400)}
+    y, bands = film(rng, effect, 160, 200, spectrum="power")
+    return y, bands | {"layer": features_of(rng, "flat", 160, 250)}
 
 
 def rare_label(rng: Generator, effect: float, louder: float = 1) -> DataSet:

@@ -101,15 +101,6 @@ Autoregression fit_autoregression(const Matrix& basis, const Matrix& responses,
   return noise;
 }
 
-Autoregression match_autoregression(const Matrix& x) {
-  const auto correlation = [&](Index lag) {
-    return x.topRows(x.rows() - lag).cwiseProduct(x.bottomRows(x.rows() - lag)).sum() /
-           x.squaredNorm();
-  };
-  const double first = std::clamp(correlation(1), -bound, bound);
-  return {first, std::clamp((correlation(2) - first * first) / (1 - first * first), -bound, bound)};
-}
-
 Whitener::Whitener(Autoregression noise, const std::vector<Range>& runs, const Vector& weights)
     : taps_(runs.back().end, 3) {
   const auto [first, second] = noise;

@@ -111,7 +111,10 @@ Contrast::Contrast(const design::Features& features, const Indices& tested,
 
   const Index leading =
       std::min(sampling.blocks.distinct_samples / 8, most_others - others_.cols());
-  const Autoregression process{sampling.tr ? match_autoregression(own_).first : 0};
+  const Index pairs = own_.rows() - 1;
+  const double memory =
+      own_.topRows(pairs).cwiseProduct(own_.bottomRows(pairs)).sum() / own_.squaredNorm();
+  const Autoregression process{sampling.tr ? std::clamp(memory, -0.98, 0.98) : 0};
   wide_ = std::make_shared<const WideBands>(wide, others_, own_, leading,
                                             Whitener(process, sampling.runs));
   append_columns(others_, added_axes(others_, wide_->leading_axes(), leading));

@@ -6,6 +6,13 @@
 namespace gyrus::stats {
 namespace {
 
+Whitener whitener_of(const Matrix& columns, const Matrix& others, const Sampling& sampling) {
+  if (!sampling.tr) return {{}, sampling.runs};
+  constexpr Index mixtures = 16;
+  const Matrix some = random_mixtures(unit_columns(without(others, columns)), mixtures);
+  return {fit_autoregression(others, some, sampling.runs), sampling.runs};
+}
+
 /// A mere shift in time would keep the periodogram, which responses to the real features share.
 /// That doubles the variance of their correlation.
 Indices recut(RandomStream& random, Index samples) {
@@ -44,18 +51,20 @@ Remainder::Remainder(const design::Features& features, Indices tested, const Con
       sampling_(contrast.sampling()),
       tested_(std::move(tested)),
       others_(contrast.others_with(removed)),
-      remainder_(without(others_, features.values(sampling_.blocks.order, tested_))),
-      whitener_(sampling_.tr ? match_autoregression(unit_columns(remainder_)) : Autoregression(),
-                sampling_.runs),
-      innovations_(whitener_.apply(inflate(remainder_, others_, sampling_.blocks.ranges))) {}
+      remainder_(features.values(sampling_.blocks.order, tested_)),
+      whitener_(whitener_of(remainder_, others_, sampling_)) {
+  others_ = orthonormal(whitener_.apply(others_));
+  remainder_ = without(others_, whitener_.apply(remainder_));
+  inflated_ = inflate(remainder_, others_, sampling_.blocks.ranges);
+}
 
 design::Features Remainder::flipped(const Eigen::RowVectorXf& signs) const {
-  Matrix innovations = innovations_;
+  Matrix remainder = inflated_;
   for (Index block = 0; block < signs.size(); ++block) {
     const Range rows = sampling_.blocks.ranges[block];
-    innovations.middleRows(rows.begin, rows.size()) *= signs[block];
+    remainder.middleRows(rows.begin, rows.size()) *= signs[block];
   }
-  return with(whitener_.undo(std::move(innovations)));
+  return with(remainder);
 }
 
 design::Features Remainder::moved(std::uint64_t seed, Index number) const {
@@ -70,7 +79,7 @@ design::Features Remainder::with(const Matrix& remainder) const {
       unit_columns(without(others_, remainder)) * remainder_.colwise().norm().asDiagonal() -
       remainder_;
   design::Features features = features_;
-  features.values(sampling_.blocks.order, tested_) += change;
+  features.values(sampling_.blocks.order, tested_) += whitener_.undo(change);
   return features;
 }
 

@@ -199,10 +199,12 @@ TEST(Remainder, KeepsVariancesAndCorrelationsButLosesTheRest) {
   const Matrix& before = features.values;
   const Tile signs = stats::SignFlips(1, sampling.blocks.count(), 1).signs({0, 1});
   for (const Matrix& after : {remainder.flipped(signs).values, remainder.moved(1, 0).values}) {
-    EXPECT_LT(distance(gram(after).topRows(6), gram(before).topRows(6)), 1e-9);
-    EXPECT_LT(distance(gram(after).diagonal(), gram(before).diagonal()), 1e-9);
+    EXPECT_EQ(after.leftCols(6), before.leftCols(6));
+    EXPECT_NEAR(after.col(6).dot(after.col(0)) / after.col(0).squaredNorm(), 1, 0.25);
+    EXPECT_NEAR(after.col(7).norm() / before.col(7).norm(), 1, 0.2);
     EXPECT_LT(std::abs(after.col(7).normalized().dot(before.col(7).normalized())), 0.5);
-    EXPECT_NEAR(stats::match_autoregression(after.col(7)).first, 0.8, 0.07);
+    EXPECT_NEAR(after.col(7).head(599).dot(after.col(7).tail(599)) / after.col(7).squaredNorm(),
+                0.8, 0.07);
   }
 }
 

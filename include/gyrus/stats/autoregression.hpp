@@ -22,9 +22,6 @@ struct Autoregression {
 Autoregression fit_autoregression(const Matrix& basis, const Matrix& responses,
                                   const std::vector<Range>& runs);
 
-/// The process with the same first two autocorrelations as the centred columns of `x` together.
-Autoregression match_autoregression(const Matrix& x);
-
 /// The banded matrix W that makes such noise white within each run.
 class Whitener {
  public:
