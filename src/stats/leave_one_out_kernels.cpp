@@ -44,14 +44,15 @@ void add_rows(Block values, Block sums) {
 }
 
 void level(Block values, Block out) {
-  std::vector<float> room(2 * values.columns);
-  const Block sums{room.data(), 2, values.columns, values.columns};
+  std::vector<float> room(3 * values.columns);
+  const Block sums{room.data(), 3, values.columns, values.columns};
+  const Vec share = hn::Set(tag, 1 / static_cast<float>(values.rows));
   // Relative to the first row, so that a constant is exactly zero and an offset costs no digits.
   for (Index row = 0; row < values.rows; ++row) {
     GYRUS_EACH_VECTOR(v, values) {
       const Vec x = hn::Sub(load(values, row, v), load(values, 0, v));
       store(x, out, row, v);
-      add(x, hn::Set(tag, 1 / static_cast<float>(values.rows)), sums, 0, v);
+      add(x, share, sums, 0, v);
       add(x, x, sums, 1, v);
     }
   }
@@ -65,8 +66,14 @@ void level(Block values, Block out) {
   for (Index row = 0; row < values.rows; ++row) {
     GYRUS_EACH_VECTOR(v, values) {
       const Vec z = hn::Mul(hn::Sub(load(out, row, v), load(sums, 0, v)), load(sums, 1, v));
-      store(hn::Min(hn::Max(z, hn::Set(tag, -clip)), hn::Set(tag, clip)), out, row, v);
+      const Vec clipped = hn::Min(hn::Max(z, hn::Set(tag, -clip)), hn::Set(tag, clip));
+      store(clipped, out, row, v);
+      add(clipped, share, sums, 2, v);
     }
+  }
+  // Spikes that go one way would leave all subjects with a mean of the same sign.
+  for (Index row = 0; row < values.rows; ++row) {
+    GYRUS_EACH_VECTOR(v, values) store(hn::Sub(load(out, row, v), load(sums, 2, v)), out, row, v);
   }
 }
 

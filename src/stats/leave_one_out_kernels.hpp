@@ -14,8 +14,8 @@ struct Moments {
 
 void add_rows(compute::Block values, compute::Block sums);
 
-/// Z-scores each column and clips it, so that no spike or noisy stretch rules a test. A constant
-/// column becomes zero.
+/// Z-scores each column, clips it and centres it again, so that no spike or noisy stretch rules a
+/// test. A constant column becomes zero.
 void level(compute::Block values, compute::Block out);
 
 /// Over the given rows, where the others' sum is `all` - `own`.

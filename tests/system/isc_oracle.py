@@ -23,7 +23,8 @@ def leave_one_out(ys: Array) -> Array:
 
 def levelled(ys: Array, segments: list[int]) -> list[Array]:
     parts = np.split(ys, np.cumsum(segments)[:-1], axis=1)
-    return [np.array([np.clip(zscore(y), -2.5, 2.5) for y in part]) for part in parts]
+    clipped = [np.array([np.clip(zscore(y), -2.5, 2.5) for y in part]) for part in parts]
+    return [z - z.mean(1, keepdims=True) for z in clipped]
 
 
 def self_scaled(terms: list[Array]) -> Array:

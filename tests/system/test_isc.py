@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+import calibration
 import sherlock
 from harness import assert_identical, gyrus, read_results, run, toml
 from isc_oracle import leave_one_out, pair_products, self_scaled, terms_of, write_isc_study
@@ -148,3 +149,10 @@ def test_sherlock_gives_the_published_correlations(real_data, tmp_path):
     r = [found[f"subjects/{subject}/isc/r"] for subject in sherlock.SUBJECTS]
     np.testing.assert_allclose(r, published, atol=1e-6)
     assert (found["group/isc/p_fwer"] < 0.002).all()
+
+
+@pytest.mark.parametrize("scenario", ["subject-spikes", "subject-restless", "group-17", "group-2"])
+def test_false_positives(scenario):
+    (row,) = calibration.measure(f"isc-{scenario}", 0.15)
+    assert 0.03 <= row.per_voxel()[0] <= 0.065, row.markdown()
+    assert row.family_wise()[1] <= 0.065, row.markdown()

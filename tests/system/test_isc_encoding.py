@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import false_discovery_control
 
+import calibration
 from harness import assert_identical, gyrus, read_results, run, write_study
 from isc_oracle import leave_one_out
 from synthetic import bands_of, series, zscore
@@ -124,3 +125,8 @@ def test_what_cannot_be_done_is_named(tmp_path, small, settings, message):
     log = gyrus("run", config, "--out", tmp_path / "out", "--ranks", 1, status=2).stderr
     assert message in log
     assert "search:" not in log
+
+
+def test_the_encoding_test_keeps_its_level_inside_the_mask():
+    subject, _ = calibration.measure("isc-mask", 0.04)
+    assert 0.03 <= subject.per_voxel()[0] <= 0.07, subject.markdown()
