@@ -27,7 +27,7 @@ for argument; do
       options=(-DGYRUS_TESTS=ON -DGYRUS_WERROR=ON)
       target=all
       ;;
-    --linters) packages+=(clang-format clang-tidy shellcheck) ;;
+    --linters) packages+=(clang-format clang-tidy-22 shellcheck) ;;
     --packages-only) packages_only=true ;;
     *)
       echo "Usage: jobs/setup.sh [--tests] [--linters] [--packages-only]" >&2

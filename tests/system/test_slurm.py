@@ -10,8 +10,19 @@ from pathlib import Path
 
 import pytest
 
-from harness import GYRUS, ROOT, assert_identical, gyrus, read_results, run, toml
+from harness import (
+    GYRUS,
+    ROOT,
+    assert_identical,
+    gyrus,
+    read_datasets,
+    read_results,
+    run,
+    toml,
+    write_study,
+)
 from studies import simulate, wait_for
+from synthetic import bands_of, series
 
 NO_SLURM = {"PATH": "/nonexistent"}
 SITE_POLICY = """
@@ -92,6 +103,17 @@ def gate(file):
 
 @pytest.mark.usefixtures("cluster")
 class TestOnSlurm:
+    def test_an_array_shares_the_draws_of_a_refit(self, tmp_path, rng):
+        bands = bands_of(rng, 200, 3)
+        null = {"method": "refit", "draws": 20}
+        study = write_study(tmp_path, series(rng, 200, 50), bands, null=null)
+        submit(study, tmp_path / "array", "--tasks=3")
+        drain()
+        assert_identical(read_results(tmp_path / "array"), run(study))
+        work = read_datasets(tmp_path / "array", "provenance/work")
+        refits = work["units"][:, 0] == list(work["stages"]).index("refit")
+        assert set(work["units"][refits, 1]) == {0, 1, 2}
+
     def test_capped_arrays_after_a_prepare_job_under_odd_names(self, config, whole, tmp_path):
         odd = tmp_path / """a b 'c' "d" $HOME %j `touch x` @command@ #é"""
         shutil.copytree(config.parent, odd, ignore=shutil.ignore_patterns("out"))
