@@ -6,10 +6,12 @@ Array make_patterns(RawResponses& raw, const PatternRecipe& recipe, Eigen::Ref<T
                     const Indices& censored) {
   using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
   for (std::size_t run = 0; run < recipe.fixation.size(); ++run) {
-    auto series = raw.middleRows(recipe.runs[run].begin, recipe.runs[run].size());
-    const Row mean = raw(recipe.fixation[run], Eigen::all).colwise().mean();
-    const Row baseline = (mean > 0).select(mean, NAN);
-    series = 100 * (series.rowwise() / baseline - 1);
+    Row mean = Row::Zero(raw.cols());
+    for (const Index sample : recipe.fixation[run]) mean += raw.row(sample);
+    mean /= static_cast<double>(recipe.fixation[run].size());
+    const Row to_percent = (mean > 0).select(100 / mean, NAN);
+    for (const Index sample : indices_in(recipe.runs[run]))
+      raw.row(sample) = (raw.row(sample) - mean) * to_percent;
   }
   Tile samples(raw.rows(), raw.cols());
   Array offsets = clean_responses(raw, recipe.runs, recipe.standardize, samples, censored);
