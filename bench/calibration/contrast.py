@@ -17,8 +17,8 @@ from scipy import stats
 
 import sherlock
 from calibration.rates import DRAWS, Row, Scenarios, below
-from harness import Arrays, run, toml
-from localiser_study import Events, blocks, brief_events, response, write_localiser
+from harness import Arrays, run, toml, write_study
+from localiser_study import TR, Events, blocks, brief_events, response, write_localiser
 from synthetic import Array, series, zscore
 
 ATLAS = np.repeat(np.arange(1, 9), [1, 2, 4, 8, 13, 20, 32, 48])
@@ -190,6 +190,36 @@ def localised(rng: Generator, count: int, runs: int) -> list[Row]:
     return [row_of(name, sets, "{}/regions/between_t_p", np.array(circular))]
 
 
+def encoding(rng: Generator, count: int, name: str, noise: Noise) -> list[Row]:
+    """The regions of an encoding study's maps. Of two correlated bands, one drives the voxels."""
+    if noise is real and not sherlock.FOLDER.exists():
+        return []
+    sets = []
+    for batch in batches(count, 50):
+        driving = {str(i): series(rng, 320, 2, 0.8) for i in batch}
+        bands = {"real": driving}
+        bands["null"] = {
+            i: 0.7 * x[:, :1] + 0.7 * series(rng, 320, 1, 0.8) for i, x in driving.items()
+        }
+        responses = {i: noise(rng, 320) + 0.2 * x[:, :1] for i, x in driving.items()}
+        with tempfile.TemporaryDirectory() as scratch:
+            np.save(Path(scratch) / "atlas.npy", ATLAS[None])
+            config = write_study(
+                Path(scratch),
+                responses,
+                bands,
+                seed=int(rng.integers(2**31)),
+                data={"tr": TR},
+                cv={"outer": 2, "inner": 2},
+                search={"alphas": [100], "candidates": 1},
+                null={"draws": DRAWS},
+                regions={"atlas": "atlas.npy"},
+            )
+            found = run(config)
+        sets += [below(f"subjects/{i}/unique/", found) for i in batch]
+    return [row_of(f"Encoding, 8 regions: {name}", sets, "{}/regions/statistic_p")]
+
+
 def subject_scenario(name: str, noise: Noise, schedule: Schedule, runs: int = 2) -> Any:
     gain = 0.7 if schedule is blocks else 2.5
     return partial(subject, name=name, noise=noise, schedule=schedule, runs=runs, gain=gain), 1000
@@ -203,5 +233,7 @@ SCENARIOS: Scenarios = {
     "contrast-sherlock-blocks": subject_scenario("Sherlock, made-up blocks", real, blocks),
     "contrast-sherlock-events": subject_scenario("Sherlock, made-up events", real, brief_events),
     "contrast-group": (group, 1000),
+    "regions-encoding": (partial(encoding, name="smooth noise", noise=smooth), 1000),
+    "regions-sherlock": (partial(encoding, name="Sherlock", noise=real), 1000),
     "localiser": (partial(localised, runs=2), 1000),
 }

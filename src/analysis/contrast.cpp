@@ -5,6 +5,7 @@
 #include "cleaning.hpp"
 #include "contrast_fits.hpp"
 #include "contrast_localisers.hpp"
+#include "contrast_regions.hpp"
 #include "group_tests.hpp"
 #include "publications.hpp"
 #include "responses.hpp"
@@ -132,7 +133,9 @@ engine::Job make_job(const config::Settings& settings,
   job.stages.push_back(fit_stage(study));
   SharedTests tests;
   if (settings.draws > 0) {
-    tests = std::make_shared<const MapTests>(settings, flip_null(study, device));
+    config::Settings voxelwise = settings;
+    voxelwise.regions.reset();
+    tests = std::make_shared<const MapTests>(voxelwise, flip_null(study, device));
     tests->add_stages(job);
     for (const MapTest& test : tests->null().tests) {
       const bool exhaustive = study->flips(test.key.subject, test.key.part).exhaustive();
@@ -140,6 +143,7 @@ engine::Job make_job(const config::Settings& settings,
     }
   }
   job.publication = publication(study, tests);
+  if (tests && settings.regions) add_pooled_tests(job, study, device);
   add_group_tests(job, settings, device, subjects, effects_of(study));
   add_localisers(job, study);
   return job;

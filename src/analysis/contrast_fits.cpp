@@ -14,9 +14,10 @@ bool keeps_runs(const Study& study) {
 
 /// One subject's operators.
 struct Fitter {
-  Fitter(const Study& study, compute::Device& host, Records& records, Index subject) {
+  Fitter(const Study& study, compute::Device& host, Records& records, Index subject,
+         const stats::RunModels& models)
+      : tester(study, host, records, subject, models) {
     const Design& design = study.designs[subject];
-    const stats::RunModels models = study.models(subject);
     // Each run's share of the contrasts, and then its own estimate of every sum.
     const Index own = keeps_runs(study) ? study.sums.cols() : 0;
     for (Index run = 0; run < std::ssize(models.runs); ++run) {
@@ -28,20 +29,10 @@ struct Fitter {
       }
       runs.emplace_back(host, models.models[run], weights, study.wanted().whitens);
     }
-    std::vector<stats::TestedContrast> estimates;
-    for (Index contrast = 0; contrast < study.contrasts(); ++contrast) {
-      const auto& estimate = design.plans[contrast].estimate;
-      if (!estimate || !study.tests(subject, contrast)) continue;
-      tested.push_back(contrast);
-      estimates.push_back(*estimate);
-    }
-    if (tested.empty()) return;
-    terms.emplace(host, models, estimates, read_probes(records, subject, study.subjects[subject]));
   }
 
   std::vector<stats::GlmFit> runs;
-  Indices tested;
-  std::optional<stats::ContrastTerms> terms;
+  Tester tester;
 };
 
 /// The effects, and below them their variances.
@@ -79,20 +70,6 @@ void put_fits(const Study& study, Records& records, const Address& at, const Fit
   put_estimates(records, at, total, offsets);
 }
 
-void put_terms(Records& records, const Address& at, const Fitter& fitter, compute::Block responses,
-               const std::vector<Range>& strips) {
-  if (!fitter.terms) return;
-  std::vector<Tile> all(fitter.tested.size());
-  for (const Range strip : strips) {
-    for (Index i = 0; const Tile& terms : (*fitter.terms)(responses.strip(strip))) {
-      all[i].resize(terms.rows(), responses.columns);
-      all[i++].middleCols(strip.begin, strip.size()) = terms;
-    }
-  }
-  for (std::size_t i = 0; i < all.size(); ++i)
-    records.put("terms", {at.subject, -1, fitter.tested[i], at.voxels}, all[i]);
-}
-
 Index blocks_of(const Plan& plan) {
   return plan.estimate ? std::ssize(plan.estimate->blocks) : 0;
 }
@@ -109,6 +86,32 @@ Estimate read_rows(const Subject& shape, Records& records, Address at, Index row
 }
 
 }  // namespace
+
+Tester::Tester(const Study& study, compute::Device& host, Records& records, Index subject,
+               const stats::RunModels& models) {
+  std::vector<stats::TestedContrast> estimates;
+  for (Index contrast = 0; contrast < study.contrasts(); ++contrast) {
+    const auto& estimate = study.designs[subject].plans[contrast].estimate;
+    if (!estimate || !study.tests(subject, contrast)) continue;
+    tested_.push_back(contrast);
+    estimates.push_back(*estimate);
+  }
+  if (tested_.empty()) return;
+  terms_.emplace(host, models, estimates, read_probes(records, subject, study.subjects[subject]));
+}
+
+std::map<Index, Tile> Tester::operator()(compute::Device& host, compute::Block responses) const {
+  std::map<Index, Tile> all;
+  if (!terms_) return all;
+  for (const Range strip : compute::strips_of(host, responses)) {
+    for (Index i = 0; const Tile& terms : (*terms_)(responses.strip(strip))) {
+      Tile& whole = all[tested_[i++]];
+      whole.resize(terms.rows(), responses.columns);
+      whole.middleCols(strip.begin, strip.size()) = terms;
+    }
+  }
+  return all;
+}
 
 engine::Stage fit_stage(const SharedStudy& study) {
   engine::Stage stage{.name = "glm"};
@@ -142,13 +145,15 @@ engine::Stage fit_stage(const SharedStudy& study) {
     return [&, study, host = std::shared_ptr(compute::make_cpu_device()),
             latest = engine::Latest<Index, Fitter>()](const engine::Unit& unit) mutable {
       const Address& at = unit.address;
-      const Fitter& fitter =
-          latest(at.subject, [&] { return Fitter(*study, *host, records, at.subject); });
+      const Fitter& fitter = latest(at.subject, [&] {
+        return Fitter(*study, *host, records, at.subject, study->models(at.subject));
+      });
       const auto tile =
           compute::Buffer::of_floats(*host, read_responses(records, at.subject, at.voxels));
       const std::vector<Range> strips = compute::strips_of(*host, tile.block());
       put_fits(*study, records, at, fitter, tile.block(), strips);
-      put_terms(records, at, fitter, tile.block(), strips);
+      for (const auto& [contrast, terms] : fitter.tester(*host, tile.block()))
+        records.put("terms", {at.subject, -1, contrast, at.voxels}, terms);
     };
   };
   return stage;

@@ -25,6 +25,21 @@ Estimate read_estimate(const Study& study, engine::Records& records, Index subje
 Estimate read_run_estimate(const Study& study, engine::Records& records, Index subject, Index run,
                            Index sum);
 
+/// Turns a subject's responses into the terms of the contrasts that it can test.
+class Tester {
+ public:
+  Tester(const Study& study, compute::Device& host, engine::Records& records, Index subject,
+         const stats::RunModels& models);
+
+  /// By contrast.
+  [[nodiscard]] std::map<Index, Tile> operator()(compute::Device& host,
+                                                 compute::Block responses) const;
+
+ private:
+  Indices tested_;
+  std::optional<stats::ContrastTerms> terms_;
+};
+
 /// Each subject's own test of each contrast.
 Null flip_null(const SharedStudy& study, const std::shared_ptr<compute::Device>& device);
 

@@ -168,7 +168,7 @@ double MapTests::declare(engine::Publication& publication, TestKey key) const {
   const MapTest& test = at(key);
   const MapPlace place = test.place();
   place.declare_test(publication.layout, test.draws);
-  publication.layout.maps.push_back(tested_entry(test));
+  if (regions_) publication.layout.maps.push_back(tested_entry(test));
   for (const OtherTest& other : written_beside(test)) {
     place.declare(publication.layout, other.prefix + "statistic");
     publication.layout.datasets.push_back({place.path(other.prefix + "null_max"),
