@@ -17,6 +17,7 @@ from scipy import stats
 
 import sherlock
 from calibration.rates import DRAWS, Row, Scenarios, below
+from decoding_oracle import write_image
 from harness import Arrays, run, toml, write_study
 from localiser_study import TR, Events, blocks, brief_events, response, write_localiser
 from synthetic import Array, series, zscore
@@ -220,6 +221,34 @@ def encoding(rng: Generator, count: int, name: str, noise: Noise) -> list[Row]:
     return [row_of(f"Encoding, 8 regions: {name}", sets, "{}/regions/statistic_p")]
 
 
+def clusters(rng: Generator, count: int) -> list[Row]:
+    """Each slice of a 4 x 4 x 8 grid shares noise, which has more memory than its voxels' own."""
+    sets = []
+    for batch in batches(count, 100):
+        subjects = {}
+        for i in batch:
+            events = [blocks(rng, 160) for _ in range(2)]
+            signal = response(events, 160, {"a": 0.7, "b": 0.7, "c": 1.4})
+            subjects[str(i)] = smooth(rng, 320) + signal, events
+        with tempfile.TemporaryDirectory() as scratch:
+            mask = write_image(Path(scratch) / "mask.nii", np.ones((4, 4, 8), "u1"))
+            config = write_localiser(
+                Path(scratch),
+                subjects,
+                seed=int(rng.integers(2**31)),
+                data={"mask": mask},
+                contrasts=CONTRASTS,
+                null={"draws": 199, "clusters": True, "tfce": True},
+            )
+            found = run(config)
+        sets += [below(f"subjects/{i}/contrast/", found) for i in batch]
+    rows = []
+    for kind in "extent", "mass", "tfce":
+        null, power = (np.array([each[f"{c}/p_fwer_{kind}"] for each in sets]) for c in CONTRASTS)
+        rows.append(Row(f"Contrast: blocks, {kind}", null, null, power))
+    return rows
+
+
 def subject_scenario(name: str, noise: Noise, schedule: Schedule, runs: int = 2) -> Any:
     gain = 0.7 if schedule is blocks else 2.5
     return partial(subject, name=name, noise=noise, schedule=schedule, runs=runs, gain=gain), 1000
@@ -232,6 +261,7 @@ SCENARIOS: Scenarios = {
     "contrast-spikes": subject_scenario("heavy tails and spikes", spiky, brief_events),
     "contrast-sherlock-blocks": subject_scenario("Sherlock, made-up blocks", real, blocks),
     "contrast-sherlock-events": subject_scenario("Sherlock, made-up events", real, brief_events),
+    "contrast-clusters": (clusters, 1000),
     "contrast-group": (group, 1000),
     "regions-encoding": (partial(encoding, name="smooth noise", noise=smooth), 1000),
     "regions-sherlock": (partial(encoding, name="Sherlock", noise=real), 1000),

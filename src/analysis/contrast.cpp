@@ -137,10 +137,8 @@ engine::Job make_job(const config::Settings& settings,
     voxelwise.regions.reset();
     tests = std::make_shared<const MapTests>(voxelwise, flip_null(study, device));
     tests->add_stages(job);
-    for (const MapTest& test : tests->null().tests) {
-      const bool exhaustive = study->flips(test.key.subject, test.key.part).exhaustive();
-      job.identity.partition += test.possible && exhaustive ? 'e' : 'r';
-    }
+    for (const MapTest& test : tests->null().tests)
+      job.identity.partition += test.exhaustive ? 'e' : 'r';
   }
   job.publication = publication(study, tests);
   if (tests && settings.regions) add_pooled_tests(job, study, device);

@@ -44,7 +44,7 @@ void add_table(Timetable& timetable, const config::Settings& settings, const Sub
   const config::Localiser& wanted = *settings.localiser;
   const auto column = column_of(table, wanted.condition, "trial_type");
   const std::vector<std::string> labels =
-      column ? table.column(*column) : std::vector<std::string>(table.rows(), "event");
+      column ? table.labels(*column) : std::vector<std::string>(table.rows(), "event");
   const std::vector<double> onsets = table.numbers("onset");
   const std::vector<double> durations = numbers_or(table, column_of(table, {}, "duration"), NAN);
   const std::vector<double> amplitudes =

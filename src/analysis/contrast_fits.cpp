@@ -192,7 +192,8 @@ Null flip_null(const SharedStudy& study, const std::shared_ptr<compute::Device>&
            .cost = {.per_voxel = 60 * blocks,
                     .per_draw = blocks + 15,
                     .bytes = 8 * blocks * voxels},
-           .strands = [&shape](Range tile) { return shape.strand_of(tile); }});
+           .strands = [&shape](Range tile) { return shape.strand_of(tile); },
+           .exhaustive = study->flips(subject, contrast).exhaustive()});
     }
   }
   null.start = [study, device](Records& records) -> StatisticSource {

@@ -19,7 +19,7 @@ using Use = io::MapEntry::Use;
 bool is_summarised(const io::MapEntry& entry, const config::Regions& wanted) {
   if (entry.subject == "group" && !wanted.is_shared()) return false;
   return entry.use != Use::written ||
-         !(entry.measure.ends_with("label") || entry.measure.ends_with("statistic"));
+         !(entry.measure == "label" || entry.measure.ends_with("statistic"));
 }
 
 /// The atlas of every subject and space that has a map, and the regions of each map by its name.

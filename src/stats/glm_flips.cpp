@@ -105,18 +105,20 @@ ContrastTerms::ContrastTerms(compute::Device& host, const RunModels& design,
                              const std::vector<TestedContrast>& contrasts, const Matrix& probes)
     : host_(host), volumes_(design.runs) {
   RunModels white{.runs = design.runs};
+  std::vector<double> typical;
   for (std::size_t number = 0; number < design.runs.size(); ++number) {
     const Range run = design.runs[number];
     const LinearModel& model = design.models[number];
-    const Whitener whitener =
-        whitener_of(noise_of(model, probes.middleRows(run.begin, run.size())), run);
+    const Autoregression noise = noise_of(model, probes.middleRows(run.begin, run.size()));
+    typical.push_back(noise.first);
+    const Whitener whitener = whitener_of(noise, run);
     const Matrix& nuisance = white.models.emplace_back(whitened(model, whitener)).nuisance();
     runs_.push_back({run, whitener.taps().cast<float>(), Buffer(host, nuisance.transpose()),
                      Buffer(host, -nuisance)});
   }
   const LinearModel shared = shared_model(white);
   const Matrix basis = shared.basis();
-  const FlipBias bias(white);
+  const FlipBias bias(white, typical);
   Matrix axes(basis.rows(), 0);
   for (const TestedContrast& contrast : contrasts) {
     const Vector estimator = estimator_of(white, contrast.weights).normalized();
