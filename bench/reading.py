@@ -23,6 +23,7 @@ band = [{ name = "x", file = "x.npy" }]
 preprocess.standardize = false
 cv = { outer = 2, inner = 2, gap = 0 }
 search.alphas = [1]
+unique = {}
 null.draws = 0
 """
 

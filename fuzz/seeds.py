@@ -20,6 +20,7 @@ TEXTS = {
         "0\t1\t2\n0.5\t1\t2\n3\t4\t5\n",
         "b\n1,5\n2\n",
     ],
+    "size": ["2G", "1.5 GiB", "500"],
     "words": [
         "2 3\ncat 1 2 3\nred_car 4 5 6\n",
         "word,x,y\nCat,1,2\nred car,3,4\n",

@@ -8,6 +8,7 @@
 
 #include "gyrus/config/settings.hpp"
 #include "gyrus/core/error.hpp"
+#include "gyrus/engine/quantities.hpp"
 #include "gyrus/io/array_file.hpp"
 #include "gyrus/io/lexicon.hpp"
 #include "gyrus/io/sites.hpp"
@@ -107,6 +108,8 @@ const std::map<std::string, std::function<void(std::string_view)>>& targets() {
       {"nifti", [](std::string_view bytes) { read_image(save("input.nii", bytes)); }},
       {"cifti", [](std::string_view bytes) { read_image(save("input.nii", bytes)); }},
       {"gifti", gifti},
+      {"size",
+       [](std::string_view bytes) { attempt([&] { engine::parse_bytes(std::string(bytes)); }); }},
       {"config", settings}};
   return all;
 }
