@@ -25,7 +25,7 @@ bool holds(const Names& names, const std::string& name) {
 Names values_of(const TrialStudy& study, const std::string& column, const Names& wanted = {}) {
   Names cells;
   for (const Trials& trials : study.trials)
-    std::ranges::copy(trials.table.column(column), std::back_inserter(cells));
+    std::ranges::copy(trials.table.labels(column), std::back_inserter(cells));
   std::erase(cells, "");
   Names values = Levels(cells).names;
   for (const std::string& name : wanted) {
@@ -39,8 +39,8 @@ Names values_of(const TrialStudy& study, const std::string& column, const Names&
 /// Neighbours in a time series share their noise, so a stretch of one label is one block.
 Indices blocks_of(const config::Settings& settings, const Trials& trials) {
   const config::Decoding& decoding = *settings.decoding;
-  if (decoding.blocks) return Levels(trials.table.column(*decoding.blocks)).numbers;
-  const Names& labels = trials.table.column(decoding.label);
+  if (decoding.blocks) return Levels(trials.table.labels(*decoding.blocks)).numbers;
+  const Names labels = trials.table.labels(decoding.label);
   Indices blocks = indices_in({0, trials.count()});
   for (Index row = 1; settings.data.tr && row < trials.count(); ++row) {
     if (labels[row] == labels[row - 1]) blocks[row] = blocks[row - 1];
@@ -57,7 +57,7 @@ class TaskMaker {
         decoding_(*settings.decoding),
         trials_(trials),
         labels_(labels),
-        folds_(trials.table.column(decoding_.folds)),
+        folds_(trials.table.labels(decoding_.folds)),
         source_(fmt::format("{}, subject {}", trials.table.file.string(), subject)) {}
 
   [[nodiscard]] decode::Task make() const {
@@ -96,14 +96,15 @@ class TaskMaker {
 
  private:
   [[nodiscard]] std::vector<decode::Trial> choose_trials() const {
-    const Names& labels = trials_.table.column(decoding_.label);
+    const Names labels = trials_.table.labels(decoding_.label);
+    const Names conditions = decoding_.transfer ? trials_.table.labels(decoding_.transfer->column) : Names();
     const Indices blocks = blocks_of(settings_, trials_);
     std::vector<decode::Trial> chosen;
     for (Index row = 0; row < trials_.count(); ++row) {
       decode::Trial trial{row, std::ranges::find(labels_, labels[row]) - labels_.begin(),
                           folds_.numbers[row], trials_.runs[row], blocks[row]};
       if (const auto& transfer = decoding_.transfer) {
-        const std::string& condition = trials_.table.column(transfer->column)[row];
+        const std::string& condition = conditions[row];
         trial.trains = holds(transfer->train, condition);
         trial.is_tested = holds(transfer->test, condition);
       }

@@ -30,9 +30,9 @@ std::vector<Event> list_events(const std::vector<io::TextTable>& tables,
     const std::vector<double> onsets = table.numbers("onset");
     const std::vector<double> durations =
         table.has("duration") ? table.numbers("duration") : std::vector<double>(table.rows(), NAN);
+    const auto kinds = settings.fixation ? table.labels("trial_type") : std::vector<std::string>();
     for (Index row = 0; row < table.rows(); ++row) {
-      const bool is_fixation =
-          settings.fixation && table.column("trial_type")[row] == *settings.fixation;
+      const bool is_fixation = settings.fixation && kinds[row] == *settings.fixation;
       events.push_back({&table, row, runs[row], onsets[row], durations[row], is_fixation});
       if (!std::isfinite(onsets[row])) refuse("{} has no onset", events.back().place());
       if (durations[row] > 0 || (settings.length && !is_fixation)) continue;

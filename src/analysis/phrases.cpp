@@ -19,10 +19,10 @@ constexpr std::size_t longest_level = 40;
 
 /// Per trial.
 std::vector<Phrase> read_phrases(const config::Composition& wanted, const io::TextTable& table) {
-  const std::vector<std::string>& heads = table.column(wanted.head);
+  const std::vector<std::string> heads = table.labels(wanted.head);
   const std::string column = wanted.modifier.value_or("modifier");
   const std::vector<std::string> modifiers = wanted.modifier || table.has(column)
-                                                 ? table.column(column)
+                                                 ? table.labels(column)
                                                  : std::vector<std::string>(table.rows());
   std::vector<Phrase> phrases;
   for (Index row = 0; row < table.rows(); ++row) {

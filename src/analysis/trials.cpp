@@ -15,7 +15,7 @@ namespace {
 /// Where one file holds all runs and data.runs does not cut it, the table's column does.
 void take_runs_from_table(const config::Settings& settings, const io::TextTable& table,
                           Subject& subject) {
-  const std::vector<std::string>& names = table.column("run");
+  const std::vector<std::string> names = table.labels("run");
   std::vector<Range> runs;
   for (Index row = 0; row < table.rows(); ++row) {
     if (row == 0 || names[row] != names[row - 1]) runs.push_back({row, row});
@@ -52,7 +52,7 @@ io::TextTable read_samples(const config::Settings& settings, const config::PathP
 
 /// In order of appearance. A run never spans two files, whatever the table calls them.
 Indices number_runs(const io::TextTable& table, const design::PatternRecipe& recipe) {
-  const std::vector<std::string>& names = table.column("run");
+  const std::vector<std::string> names = table.labels("run");
   std::map<std::pair<Index, std::string>, Index> numbers;
   Indices runs;
   for (Index row = 0; row < table.rows(); ++row) {
@@ -102,7 +102,7 @@ Levels::Levels(const std::vector<std::string>& values) {
 Indices Trials::by_repetition() const {
   Indices rows = indices_in({0, count()});
   if (!table.has("repetition")) return rows;
-  const std::vector<std::string>& names = table.column("repetition");
+  const std::vector<std::string> names = table.labels("repetition");
   // Shorter first, so that 9 comes before 10.
   std::ranges::stable_sort(rows, {},
                            [&](Index row) { return std::pair(names[row].size(), names[row]); });

@@ -111,11 +111,11 @@ class TableFile : public ArrayFile {
   std::unique_ptr<RowReader> reader_;  ///< kept, so that ascending reads make one pass
 };
 
-std::vector<std::string> cells_in(const TableLayout& layout, Index cell) {
-  std::vector<std::string> cells;
+std::vector<std::string> labels_in(const TableLayout& layout, Index cell, const std::string& name) {
+  TextTable lone{layout.file, {name}, {{}}};
   RowReader reader(layout);
-  while (const Record* row = reader.next()) cells.emplace_back((*row)[cell]);
-  return cells;
+  while (const Record* row = reader.next()) lone.columns[0].emplace_back((*row)[cell]);
+  return lone.labels(name);
 }
 
 }  // namespace
@@ -132,7 +132,7 @@ bool is_table(const std::filesystem::path& file) {
 std::vector<std::string> read_text_column(const std::filesystem::path& file,
                                           const std::string& column) {
   const TableLayout layout = find_layout(file, {column});
-  return cells_in(layout, layout.cells.front());
+  return labels_in(layout, layout.cells.front(), column);
 }
 
 RowNames read_row_names(const std::filesystem::path& file, const std::string& column) {
@@ -145,7 +145,7 @@ RowNames read_row_names(const std::filesystem::path& file, const std::string& co
     cell = layout.cells[named - found.other_columns.begin()];
     found.other_columns.erase(named);
   }
-  if (cell) found.rows = cells_in(layout, *cell);
+  if (cell) found.rows = labels_in(layout, *cell, column);
   return found;
 }
 
