@@ -97,7 +97,8 @@ class TaskMaker {
  private:
   [[nodiscard]] std::vector<decode::Trial> choose_trials() const {
     const Names labels = trials_.table.labels(decoding_.label);
-    const Names conditions = decoding_.transfer ? trials_.table.labels(decoding_.transfer->column) : Names();
+    const Names conditions =
+        decoding_.transfer ? trials_.table.labels(decoding_.transfer->column) : Names();
     const Indices blocks = blocks_of(settings_, trials_);
     std::vector<decode::Trial> chosen;
     for (Index row = 0; row < trials_.count(); ++row) {

@@ -5,6 +5,7 @@
 #include "group_participants.hpp"
 #include "group_tests.hpp"
 #include "gyrus/core/error.hpp"
+#include "gyrus/io/sites.hpp"
 
 namespace gyrus::analysis::group {
 namespace {
@@ -61,8 +62,16 @@ std::vector<Subject> subjects_of(const config::Settings& settings,
   const auto& mask = settings.data.mask;
   const config::PathPattern& stack = settings.groups->stacks.front().file;
   const fs::path first = stack.for_subject(ids.front());
+  std::vector<fs::path> meshes;
+  meshes.reserve(settings.data.meshes.size());
+  for (const config::PathPattern& mesh : settings.data.meshes)
+    meshes.push_back(mesh.for_subject(ids.front()));
+  const auto with_meshes = [&](io::Space read) {
+    io::attach_meshes(read, meshes);
+    return std::make_shared<const io::Space>(std::move(read));
+  };
   std::shared_ptr<const io::Space> space;
-  if (!mask && io::is_image(first)) space = std::make_shared<io::Space>(io::read_grid(first));
+  if (!mask && io::is_image(first)) space = with_meshes(io::read_grid(first));
   Index columns = 0;
   if (!mask && !space) {
     columns = maps_and_voxels(*io::open_array({first, settings.data.dataset}), stack).second;
@@ -71,8 +80,7 @@ std::vector<Subject> subjects_of(const config::Settings& settings,
   for (const std::string& id : ids) {
     if (mask && (!space || is_per_subject(*mask))) {
       io::Space own = io::read_mask(mask->for_subject(id), first);
-      if (!space || !io::same_space(*space, own))
-        space = std::make_shared<io::Space>(std::move(own));
+      if (!space || !io::same_space(*space, own)) space = with_meshes(std::move(own));
     }
     subjects.push_back(
         {.id = id, .voxels = space ? std::ssize(space->voxels) : columns, .space = space});
@@ -170,6 +178,7 @@ engine::Identity identity_of(const config::Settings& settings,
   std::vector<config::PathPattern> files;
   for (const config::MapStack& each : settings.groups->stacks) files.push_back(each.file);
   if (settings.data.mask) files.push_back(*settings.data.mask);
+  files.insert(files.end(), settings.data.meshes.begin(), settings.data.meshes.end());
   identity.inputs = input_files(settings.data, subjects, files);
   return identity;
 }

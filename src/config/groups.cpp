@@ -98,6 +98,7 @@ void read_group_analysis(const Value& root, Settings& settings) {
   if (maps && maps.entries(max_maps).empty()) maps.fault("names no map");
   const Value data = root["data"];
   settings.data.mask = read_path(data["mask"], folder);
+  if (const Value mesh = data["mesh"]) settings.data.meshes = read_paths(mesh, folder);
   settings.data.dataset = data["dataset"].text().value_or("");
   groups.zero_is_missing = data["zero_is_missing"].boolean();
   settings.groups = std::make_shared<const Groups>(std::move(groups));

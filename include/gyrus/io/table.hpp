@@ -6,7 +6,8 @@
 
 namespace gyrus::io {
 
-/// One column of a text table with a header, as TextTable::labels gives it. Names match without regard to case.
+/// One column of a text table with a header, as TextTable::labels gives it. Names match without
+/// regard to case.
 std::vector<std::string> read_text_column(const std::filesystem::path& file,
                                           const std::string& column);
 
