@@ -20,6 +20,11 @@ MaybeGzipFile::MaybeGzipFile(const std::filesystem::path& path) : file_(path) {
   start_member(0);
 }
 
+MaybeGzipFile::MaybeGzipFile(const std::filesystem::path& path, Index zlib_offset)
+    : file_(path), state_(std::make_unique<inflate_state>()), zlib_offset_(zlib_offset) {
+  start_member(zlib_offset);
+}
+
 void MaybeGzipFile::require_size(Index needed) const {
   if (!compressed()) return file_.require_size(needed);
   if (needed > claimed_size({file_.size(), max_deflate_ratio})) {
@@ -52,7 +57,7 @@ void MaybeGzipFile::finish() {
 
 void MaybeGzipFile::start_member(Index file_offset) {
   isal_inflate_init(state_.get());
-  state_->crc_flag = ISAL_GZIP;
+  state_->crc_flag = zlib_offset_ > 0 ? ISAL_ZLIB : ISAL_GZIP;
   file_position_ = file_offset;
 }
 
@@ -93,7 +98,7 @@ Index MaybeGzipFile::inflate(std::span<std::byte> out) {
 
 void MaybeGzipFile::seek(Index offset) {
   if (offset < position_) {
-    start_member(0);
+    start_member(zlib_offset_);
     position_ = 0;
   }
   Index count = offset - position_;

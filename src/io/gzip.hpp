@@ -16,6 +16,8 @@ namespace gyrus::io {
 class MaybeGzipFile : public Bytes {
  public:
   explicit MaybeGzipFile(const std::filesystem::path& path);
+  /// The contents of a zlib stream that begins inside a file.
+  MaybeGzipFile(const std::filesystem::path& path, Index zlib_offset);
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
   [[nodiscard]] bool compressed() const override { return state_ != nullptr; }
@@ -33,6 +35,7 @@ class MaybeGzipFile : public Bytes {
 
   InputFile file_;
   std::unique_ptr<inflate_state> state_;
+  Index zlib_offset_ = 0;  ///< 0 for gzip
   std::vector<std::uint8_t> input_;
   Index file_position_ = 0;  ///< of the first byte not yet in `input_`
   Index position_ = 0;       ///< in the decompressed contents

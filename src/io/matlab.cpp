@@ -4,6 +4,7 @@
 
 #include "file.hpp"
 #include "formats.hpp"
+#include "matlab_sizes.hpp"
 
 namespace gyrus::io {
 namespace {
@@ -26,18 +27,6 @@ void listen_to_matio() {
   Mat_LogInitFunc("gyrus", [](int level, char* message) {
     if (level <= MATIO_LOG_LEVEL_CRITICAL && complaint().empty()) complaint() = message;
   });
-}
-
-/// matio reads what is beyond the end of a level 5 file as if it were there.
-void require_whole_variables(const InputFile& file) {
-  const bool swapped = file.read_text(level_5_header_bytes - 2, 2) ==
-                       (std::endian::native == std::endian::little ? "MI" : "IM");
-  for (Index offset = level_5_header_bytes; offset < file.size();) {
-    std::array<std::uint32_t, 2> type_and_length{};
-    file.read(offset, std::as_writable_bytes(std::span(type_and_length)));
-    offset += 8 + Index{swapped ? __builtin_bswap32(type_and_length[1]) : type_and_length[1]};
-    file.require_size(offset);
-  }
 }
 
 std::optional<Decoder> decoder_of(const matvar_t& variable) {
@@ -90,19 +79,14 @@ struct Contents {
 class MatlabArray : public LinearArray {
  public:
   explicit MatlabArray(const ArraySource& source) : path_(source.file) {
-    const InputFile on_disk(path_);
     listen_to_matio();
     file_.reset(Mat_Open(path_.c_str(), MAT_ACC_RDONLY));
-    if (!file_) refuse_file(path_, "is cut off, or is not a MATLAB file of level 5 or 7.3");
-    if (Mat_GetVersion(file_.get()) == MAT_FT_MAT5) require_whole_variables(on_disk);
+    check(file_ != nullptr);
     choose(source);
     first_fastest = true;
     sequential = array_->compression != MAT_COMPRESSION_NONE;
-    // Level 5 may store any class in single bytes.
     const Index count = element_count(shape);
-    if (count > INT32_MAX ||
-        count > claimed_size({on_disk.size(), sequential ? max_deflate_ratio : 1}))
-      refuse_file(path_, "is cut off: {} bytes cannot hold {} values", on_disk.size(), count);
+    if (count > INT32_MAX) refuse_file(path_, "has {} values; save it with -v7.3", count);
     if (sequential) cache_bytes = count * decoder_.bytes;
   }
 
@@ -158,6 +142,10 @@ std::unique_ptr<StoredArray> open_matlab(const ArraySource& source) {
   const std::string version = InputFile(source.file).read_text(level_5_header_bytes - 4, 4);
   using namespace std::string_view_literals;
   if (version == "\0\2IM"sv || version == "\2\0MI"sv) return open_matlab_hdf5(source);
+  if (version != "\0\1IM"sv && version != "\1\0MI"sv)
+    refuse_file(source.file, "is cut off, or is not a MATLAB file of level 5 or 7.3");
+  check_matlab_sizes(source.file,
+                     version.ends_with("IM") != (std::endian::native == std::endian::little));
   return std::make_unique<MatlabArray>(source);
 }
 
