@@ -14,6 +14,10 @@ cmake --build "$build" --target gyrus-fuzz --parallel "$(nproc)"
 .venv/bin/python fuzz/seeds.py "$build/corpus"
 ((${#targets[@]} > 0)) || mapfile -t targets < <(ls "$build/corpus")
 
+# libxml2 and matio leak a few bytes on some damaged files.
+printf 'leak:%s\n' libxml2 libmatio >"$build/leaks"
+export LSAN_OPTIONS=suppressions=$build/leaks:print_suppressions=0
+
 fuzz() (
   mkdir -p "$build/runs/$1"
   cd "$build/runs/$1"

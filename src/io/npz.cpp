@@ -30,6 +30,8 @@ class Member : public Bytes {
     const Index most =
         claimed_size({static_cast<Index>(file_size(file_)), compressed_ ? max_deflate_ratio : 1});
     size_ = static_cast<Index>(std::min<zip_uint64_t>(facts.size, most));
+    // libzip crashes on a seek beyond what is stored.
+    if (!compressed_ && facts.comp_size != facts.size) size_ = 0;
     restart();
   }
 
@@ -41,6 +43,7 @@ class Member : public Bytes {
   }
 
   void read(Index offset, std::span<std::byte> out) override {
+    require_size(offset + std::ssize(out));
     seek(offset);
     if (zip_fread(stream_.get(), out.data(), out.size()) != std::ssize(out)) damaged();
     position_ += std::ssize(out);

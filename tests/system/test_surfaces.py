@@ -1,12 +1,18 @@
 """GIFTI and CIFTI give the maps of a plain matrix, in files that nibabel reads back."""
 
+from itertools import pairwise
+
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 from nibabel import cifti2
+from scipy.linalg import block_diag
+from scipy.sparse.csgraph import connected_components
 
-from harness import assert_identical, gyrus, map_file, run, write_study
-from surfaces import CORTICES, GRID, brain_models, save_cifti, save_gifti, save_mesh, sheet
+from harness import assert_identical, gyrus, map_file, read_datasets, run, write_study
+from stacks import write_stacks
+from surfaces import AFFINE, CORTICES, GRID, brain_models, save_cifti, save_gifti, save_mesh, sheet
 from synthetic import bands_of, responses_to
 
 SIZES = {"L": 30, "R": 42}
@@ -132,3 +138,51 @@ def test_faults(tmp_path, study, fault):
     spoil(tmp_path / "R.gii")
     config = configure(tmp_path, responses="{hemi}.gii", mesh="{hemi}.surf.gii")
     assert message in gyrus("plan", config, status=2).stderr
+
+
+@pytest.mark.parametrize("kind", ["gifti", "cifti"])
+def test_clusters_and_tfce_follow_the_mesh(tmp_path, rng, kind):
+    meshes = {"L": sheet(8, 7, -20), "R": sheet(6, 9, 20)}
+    for side, mesh in meshes.items():
+        save_mesh(tmp_path / f"{side}.surf.gii", mesh, CORTICES[side])
+    used = {side: rng.uniform(size=len(points)) < 0.8 for side, (points, _) in meshes.items()}
+    voxels = (rng.uniform(size=GRID) < 0.8) & (kind == "cifti")
+    if kind == "cifti":
+        models = brain_models(used["L"], used["R"], voxels)
+        save_cifti(tmp_path / "mask.dscalar.nii", np.ones((1, len(models))), models)
+        data = {"mask": "mask.dscalar.nii", "mesh": ["R.surf.gii", "L.surf.gii"]}
+    else:
+        for side, inside in used.items():
+            save_gifti(tmp_path / f"{side}.shape.gii", [inside.astype("f4")])
+        data = {"mask": "{hemi}.shape.gii", "mesh": "{hemi}.surf.gii"}
+
+    cells = np.argwhere(voxels)
+    places = [points[used[side]] for side, (points, _) in meshes.items()]
+    places = np.vstack([*places, nib.affines.apply_affine(AFFINE, cells)])
+    parts = []
+    for side, (points, triangles) in meshes.items():
+        joined = np.zeros((len(points), len(points)))
+        joined[triangles, np.roll(triangles, 1, axis=1)] = 1
+        parts.append(joined[np.ix_(used[side], used[side])])
+    touching = block_diag(*parts, abs(cells[:, None] - cells).sum(2) == 1)
+
+    maps = rng.standard_normal((12, len(places))) + 0.6
+    null = {"draws": 50, "clusters": True, "cluster_p": 0.05, "tfce": True, "connectivity": 6}
+    groups = {"alternative": "greater"}
+    run(write_stacks(tmp_path, {"a": maps}, None, None, data=data, null=null, groups=groups))
+    found = read_datasets(tmp_path / "out", "group/a")
+
+    def sizes_above(height):
+        above = found["t"] >= height
+        labels = connected_components(touching * np.outer(above, above), directed=False)[1]
+        return np.bincount(labels)[labels] * above
+
+    table = pd.read_csv(tmp_path / "out/clusters.tsv", sep="\t")
+    sizes = sizes_above(found["cluster_threshold"])
+    assert sizes.max() > 5
+    np.testing.assert_array_equal(np.r_[0, table["size"]][found["cluster"].astype(int)], sizes)
+    np.testing.assert_allclose(table[["x", "y", "z"]], places[table.peak_voxel], atol=1e-5)
+    assert set(CORTICES.values()) <= set(table.structure)
+    heights = np.r_[0, np.sort(found["t"][found["t"] > 0])]
+    steps = (np.sqrt(sizes_above(b)) * (b**3 - a**3) / 3 for a, b in pairwise(heights))
+    np.testing.assert_allclose(found["tfce"], sum(steps), rtol=1e-3, atol=1e-3)
