@@ -2,6 +2,7 @@
 
 #include <boost/version.hpp>
 
+#include "bids_subjects.hpp"
 #include "composition.hpp"
 #include "contrast.hpp"
 #include "decoding.hpp"
@@ -12,6 +13,7 @@
 #include "gyrus/engine/world.hpp"
 #include "gyrus/fit/solver.hpp"
 #include "gyrus/io/map_files.hpp"
+#include "input_faults.hpp"
 #include "isc.hpp"
 #include "region_maps.hpp"
 
@@ -28,7 +30,16 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
 
   use_one_blas_thread();
   const config::Settings settings = config::load_settings(origin.config, origin.overrides);
-  engine::Job job = analyses.at(settings.analysis)(settings, device);
+  engine::Job job;
+  try {
+    job = analyses.at(settings.analysis)(settings, device);
+  } catch (const InputError& first) {
+    refuse_with_all_faults(settings, first);
+  }
+  if (settings.data.bids) {
+    const std::vector<std::string> found = describe_bids(*settings.data.bids);
+    job.notes.insert(job.notes.begin(), found.begin(), found.end());
+  }
   add_region_summaries(job, settings);
   job.origin = {settings.file, origin.overrides, origin.device};
 

@@ -3,109 +3,185 @@
 #include <algorithm>
 #include <set>
 
+#include "band_clock.hpp"
+#include "gyrus/config/bids.hpp"
+#include "gyrus/core/checksum.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/core/nearest.hpp"
-#include "gyrus/design/responses.hpp"
+#include "gyrus/design/components.hpp"
+#include "gyrus/design/projection.hpp"
+#include "sampling.hpp"
 
 namespace gyrus::analysis {
 namespace {
 
-/// In all bands after delays: 16 GiB in double precision.
-constexpr Index most_values = Index{1} << 31;
+using Names = std::vector<std::string>;
+using Paths = std::vector<std::filesystem::path>;
 
-/// The place of `name` among `names`, or -1. Another letter case will do.
-Index find_name(const std::vector<std::string>& names, const std::string& name) {
-  auto found = std::ranges::find(names, name);
-  if (found == names.end()) found = std::ranges::find(names, lower_case(name), lower_case);
-  return found == names.end() ? -1 : found - names.begin();
+Names numbered(const char* prefix, Index count) {
+  Names names;
+  for (Index i = 1; i <= count; ++i) names.push_back(prefix + std::to_string(i));
+  return names;
 }
 
-struct Columns {
-  Matrix values;
-  std::vector<std::string> names;
-};
-
-Columns read_columns(const config::Band& band, const std::filesystem::path& file, Index rows,
-                     const std::string& whose) {
-  const auto array = io::open_array({file, band.dataset, band.columns});
-  check_rows(*array, file, rows, whose);
-  if (array->columns() > most_values / rows / std::ssize(band.delays)) {
-    refuse("{}: {} columns with {} delays pass the limit of {} feature values", file.string(),
-           array->columns(), band.delays.size(), most_values);
+std::vector<ExpectedRows> expected_rows(const Subject& subject, std::size_t files) {
+  if (files == 1) {
+    return {{subject.samples(), subject.files.size() == 1
+                                    ? subject.files.front().source.file.string() + " has"
+                                    : fmt::format("the runs of subject {} have", subject.id)}};
   }
-  design::RawResponses raw(rows, array->columns());
-  array->read({0, rows}, {0, raw.cols()}, {raw.data(), static_cast<std::size_t>(raw.size())});
-
-  Columns columns{raw.matrix(), array->column_names()};
-  if (columns.names.empty()) {
-    for (Index i = 0; i < raw.cols(); ++i) columns.names.push_back(std::to_string(i));
-    // A table has already picked its columns.
-    if (!band.columns.empty() && !array->picks_columns()) {
-      Indices picked;
-      for (const std::string& name : band.columns) {
-        picked.push_back(find_name(columns.names, name));
-        if (picked.back() >= 0) continue;
-        refuse("{}: has no column \"{}\"; its columns are numbered 0 to {}", file.string(), name,
-               raw.cols() - 1);
-      }
-      columns.values = columns.values(Eigen::all, picked).eval();
-    }
-    if (!band.columns.empty()) columns.names = band.columns;
+  std::vector<ExpectedRows> expected;
+  for (const Range run : subject.runs) {
+    expected.push_back(
+        {run.size(), fmt::format("run {} of subject {} has", expected.size() + 1, subject.id)});
   }
-  for (Index column = 0; column < columns.values.cols(); ++column) {
-    for (Index row = 0; row < rows; ++row) {
-      if (std::isfinite(columns.values(row, column))) continue;
-      refuse("{}: column \"{}\" is {} at sample {}; features must be finite", file.string(),
-             columns.names[column],
-             std::isnan(columns.values(row, column)) ? "missing (NaN)" : "infinite", row + 1);
-    }
-  }
-  return columns;
+  return expected;
 }
 
-Columns read_band(const config::Settings& settings, const config::Band& band,
-                  const Subject& subject) {
-  const std::string responses = subject.files.front().source.file;
-  if (band.files.size() == 1) {
-    const std::string whose = subject.files.size() == 1
-                                  ? responses + " has"
-                                  : fmt::format("the runs of subject {} have", subject.id);
-    return read_columns(band, band.files[0].for_subject(subject.id), subject.samples(), whose);
+void project(Columns& columns, const config::Settings& settings, const config::Band& band,
+             Index dimensions) {
+  const Range inputs{0, columns.values.cols()};
+  if (dimensions > inputs.size()) {
+    refuse("{}: band \"{}\" has {} columns, too few for project = {}", settings.file.string(),
+           band.name, inputs.size(), dimensions);
   }
-  if (band.files.size() != subject.runs.size()) {
-    refuse("{}: band \"{}\" has {} files, but there are {} runs", settings.file.string(), band.name,
-           band.files.size(), subject.runs.size());
+  Matrix projected = Matrix::Zero(columns.values.rows(), dimensions);
+  design::SparseProjection(settings.seed, inputs.size(), dimensions)
+      .add(inputs, columns.values, projected);
+  columns = {std::move(projected), numbered("random", dimensions)};
+}
+
+/// Rows that are volumes, each until the next.
+std::vector<std::vector<design::Stretch>> volumes_as_stretches(const Subject& subject, Range runs,
+                                                               double tr) {
+  std::vector<std::vector<design::Stretch>> stretches;
+  Index row = 0;
+  for (const Index run : indices_in(runs)) {
+    std::vector<design::Stretch>& own = stretches.emplace_back();
+    for (Index volume = 0; volume < subject.runs[run].size(); ++volume)
+      own.push_back({row++, static_cast<double>(volume) * tr - subject.scans[run].start, tr});
   }
-  Columns all;
-  for (Index i = 0; i < std::ssize(subject.runs); ++i) {
-    const Range run = subject.runs[i];
-    const std::filesystem::path file = band.files[i].for_subject(subject.id);
-    const Columns part = read_columns(band, file, run.size(),
-                                      fmt::format("run {} of subject {} has", i + 1, subject.id));
-    if (i == 0) all = {Matrix(subject.samples(), part.values.cols()), part.names};
-    // Runs are joined by column name, whatever the order.
-    Indices order;
-    for (const std::string& name : all.names) order.push_back(find_name(part.names, name));
-    if (part.names == all.names) order = indices_in({0, all.values.cols()});
-    if (part.names.size() != all.names.size() || std::ranges::count(order, -1) > 0) {
-      refuse("{}: has other columns than {}", file.string(),
-             band.files[0].for_subject(subject.id).string());
-    }
-    all.values.middleRows(run.begin, run.size()) = part.values(Eigen::all, order);
+  return stretches;
+}
+
+/// Makes the band's delayed components from some rows, and keeps `columns` to do so again.
+auto component_maker(const config::Settings& settings, const config::Band& band,
+                     const Subject& subject, Columns columns, Index count) {
+  if (count > std::min(columns.values.cols(), subject.samples() - 1)) {
+    refuse("{}: band \"{}\" has {} samples x {} columns, too few for pca = {}",
+           settings.file.string(), band.name, subject.samples(), columns.values.cols(), count);
   }
-  return all;
+  return [values = std::make_shared<const Matrix>(std::move(columns.values)), count,
+          delays = band.delays, runs = subject.runs](const Indices& training) {
+    return design::with_delays(design::principal_components(*values, training, count), delays,
+                               runs);
+  };
+}
+
+/// A list of files goes by the runs' order, which must then mean the same for every subject.
+void check_run_labels(const config::Settings& settings, const Subject& one, const Subject& other) {
+  const auto is_shared_list = [&](const config::Band& band) {
+    const bool by_label = band.recipe->clock && !band.recipe->clock->rate && band.files.size() == 1;
+    return !by_label && one.paths(band.files) == other.paths(band.files);
+  };
+  if (one.scans.size() != other.scans.size() ||
+      std::ranges::none_of(settings.bands, is_shared_list))
+    return;
+  for (std::size_t run = 0; run < one.scans.size(); ++run) {
+    if (config::plain_label(one.scans[run].run) == config::plain_label(other.scans[run].run))
+      continue;
+    refuse(
+        "{}: subject {} has run {} where subject {} has run {}, but they share their features; put "
+        "{{run}} or {{subject}} in the band's file",
+        settings.file.string(), other.id, other.scans[run].run, one.id, one.scans[run].run);
+  }
 }
 
 }  // namespace
 
-std::vector<std::filesystem::path> design_files(const config::Settings& settings,
-                                                const std::string& subject) {
-  std::vector<std::filesystem::path> files;
+std::vector<config::PathPattern> band_files(const config::Settings& settings) {
+  std::vector<config::PathPattern> files;
   for (const config::Band& band : settings.bands) {
-    for (const config::PathPattern& file : band.files) files.push_back(file.for_subject(subject));
+    files.insert(files.end(), band.files.begin(), band.files.end());
+    if (const auto& clock = band.recipe->clock)
+      files.insert(files.end(), clock->tables.begin(), clock->tables.end());
   }
-  if (settings.data.samples) files.push_back(settings.data.samples->for_subject(subject));
   return files;
+}
+
+Indices number_designs(const config::Settings& settings, const std::vector<Subject>& subjects) {
+  std::vector<config::PathPattern> patterns = band_files(settings);
+  if (settings.data.samples) patterns.push_back(*settings.data.samples);
+  const bool timed = std::ranges::any_of(settings.bands, [](const config::Band& band) {
+    return band.recipe->clock || band.recipe->resampling == design::Resampling::haemodynamic;
+  });
+  std::vector<std::tuple<Names, std::vector<Range>, std::vector<double>>> designs;
+  for (const Subject& subject : subjects) {
+    check_run_labels(settings, subjects.front(), subject);
+    Names files;
+    for (const config::PathPattern& pattern : patterns) {
+      for (const std::filesystem::path& file : subject.paths({pattern})) {
+        const bool is_own =
+            pattern.text.find("{subject}") != std::string::npos || pattern.text == "{events}";
+        std::error_code ignored;
+        const bool compared = subjects.size() > 1 && is_own && is_regular_file(file, ignored);
+        files.push_back(compared ? file_checksum(file) : file.string());
+      }
+    }
+    std::vector<double> starts;
+    // One table for all runs may pick their rows by label.
+    for (const config::Band& band : settings.bands) {
+      if (!band.recipe->clock || subject.paths(band.files).size() > 1) continue;
+      for (const Scan& scan : subject.scans) files.push_back(config::plain_label(scan.run));
+    }
+    for (const Scan& scan : subject.scans) starts.push_back(timed ? scan.start : 0);
+    designs.emplace_back(files, subject.runs, starts);
+  }
+  return number_distinct(designs);
+}
+
+Columns read_band(const config::Settings& settings, const config::Band& band,
+                  const Subject& subject) {
+  const config::BandRecipe& recipe = *band.recipe;
+  const Paths files = subject.paths(band.files);
+  const Paths times =
+      recipe.clock && !recipe.clock->tables.empty() ? subject.paths(recipe.clock->tables) : files;
+  if (files.size() > 1 && files.size() != subject.runs.size()) {
+    refuse("{}: band \"{}\" has {} files, but there are {} runs{}", settings.file.string(),
+           band.name, files.size(), subject.runs.size(),
+           settings.data.bids ? " in subject " + subject.id : "");
+  }
+  if (times.size() != files.size()) {
+    refuse("{}: band \"{}\" has {} files, but `times` has {}", settings.file.string(), band.name,
+           files.size(), times.size());
+  }
+  std::vector<Columns> parts = read_columns(
+      band, files,
+      recipe.clock ? std::vector<ExpectedRows>() : expected_rows(subject, files.size()));
+
+  const double tr = settings.data.tr.value_or(1);
+  const bool as_given = !recipe.clock && recipe.resampling != design::Resampling::haemodynamic;
+  Columns all;
+  for (Index file = 0; file < std::ssize(files); ++file) {
+    Columns part = std::move(parts[file]);
+    if (recipe.projection) project(part, settings, band, *recipe.projection);
+    if (as_given && files.size() == 1) return part;
+    check_size(band, files[file], subject.samples(), part.values.cols());
+    if (file == 0) all = {Matrix(subject.samples(), part.values.cols()), part.names};
+    const Range runs =
+        files.size() == 1 ? Range{0, std::ssize(subject.runs)} : Range{file, file + 1};
+    const auto stretches = recipe.clock ? read_stretches(*recipe.clock, files[file], times[file],
+                                                         part.values.rows(), subject, runs, tr)
+                                        : volumes_as_stretches(subject, runs, tr);
+    for (const Index run : indices_in(runs)) {
+      const Range rows = subject.runs[run];
+      all.values.middleRows(rows.begin, rows.size()) =
+          as_given ? part.values
+                   : design::resample(part.values, stretches[run - runs.begin], rows.size(), tr,
+                                      recipe.resampling);
+    }
+  }
+  return all;
 }
 
 Bands read_bands(const config::Settings& settings, const Subject& subject) {
@@ -113,34 +189,60 @@ Bands read_bands(const config::Settings& settings, const Subject& subject) {
   Matrix& values = bands.features.values;
   for (const config::Band& band : settings.bands) {
     Columns columns = read_band(settings, band, subject);
+    const std::optional<Index> components = band.recipe->components;
+    bands.column_names.push_back(components ? numbered("pc", *components) : columns.names);
     const Range place =
-        Range{0, columns.values.cols() * std::ssize(band.delays)}.shifted(values.cols());
+        Range{0, std::ssize(bands.column_names.back()) * std::ssize(band.delays)}.shifted(
+            values.cols());
+    if (place.end > most_feature_values / subject.samples()) {
+      refuse("{}: with their delays, the bands pass the limit of {} feature values",
+             settings.file.string(), most_feature_values);
+    }
     values.conservativeResize(subject.samples(), place.end);
-    values.rightCols(place.size()) = design::with_delays(columns.values, band.delays, subject.runs);
     bands.features.bands.push_back(place);
-    bands.column_names.push_back(std::move(columns.names));
+    if (!components) {
+      values.rightCols(place.size()) =
+          design::with_delays(columns.values, band.delays, subject.runs);
+      continue;
+    }
+    bands.kept_bytes += 8 * static_cast<double>(columns.values.size());
+    const auto make = component_maker(settings, band, subject, std::move(columns), *components);
+    values.rightCols(place.size()) = make(indices_in({0, subject.samples()}));
+    bands.features.learned.push_back({place, make});
   }
   return bands;
+}
+
+Indices columns_named(const config::Settings& settings, const config::Unique& unique,
+                      const config::Term& term, const Names& given) {
+  const config::Band& band = settings.bands[term.band];
+  const Names names = band.recipe->components ? numbered("pc", *band.recipe->components) : given;
+  if (!term.column) return indices_in({0, std::ssize(names)});
+  const std::string wanted = *term.column;
+  if (const Index column = find_name(names, wanted); column >= 0) return {column};
+  Indices of_category;
+  Indices of_level;
+  for (Index column = 0; column < std::ssize(names); ++column) {
+    if (lower_case(names[column]).starts_with(lower_case(wanted) + "="))
+      of_category.push_back(column);
+    if (names[column].ends_with("=" + wanted)) of_level.push_back(column);
+  }
+  if (!of_category.empty()) return of_category;
+  if (of_level.size() == 1) return of_level;
+  refuse("{}: unique.{}: band \"{}\" has no column \"{}\"; the nearest is \"{}\"",
+         settings.file.string(), unique.name, band.name, wanted,
+         of_level.empty() ? nearest_name(wanted, names) : names[of_level.front()]);
 }
 
 Indices columns_of(const config::Settings& settings, const Bands& bands,
                    const config::Unique& unique) {
   std::set<Index> columns;
   for (const config::Term& term : unique.without) {
-    const config::Band& band = settings.bands[term.band];
-    Range range = bands.features.bands[term.band];
-    if (term.column) {
-      const std::vector<std::string>& names = bands.column_names[term.band];
-      const Index column = find_name(names, *term.column);
-      if (column < 0) {
-        refuse("{}: unique.{}: band \"{}\" has no column \"{}\"; the nearest is \"{}\"",
-               settings.file.string(), unique.name, band.name, *term.column,
-               nearest_name(*term.column, names));
-      }
-      range =
-          Range{0, std::ssize(band.delays)}.shifted(range.begin + column * std::ssize(band.delays));
+    const Index delays = std::ssize(settings.bands[term.band].delays);
+    for (const Index named : columns_named(settings, unique, term, bands.column_names[term.band])) {
+      const Index first = bands.features.bands[term.band].begin + named * delays;
+      for (const Index column : indices_in({first, first + delays})) columns.insert(column);
     }
-    for (const Index column : indices_in(range)) columns.insert(column);
   }
   return {columns.begin(), columns.end()};
 }

@@ -149,6 +149,8 @@ Matrix as_cleaned(std::span<const Subject> subjects, const Matrix& columns) {
 }
 
 void describe_cleaning(engine::Job& job, const std::vector<Subject>& subjects) {
+  if (const auto width = subjects.front().smoothing)
+    job.notes.push_back(fmt::format("Smoothing: {:g} mm at half maximum", *width));
   if (!subjects.front().cleaner) return;
   Index widest = 0;
   std::size_t censored = 0;

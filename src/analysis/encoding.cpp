@@ -4,6 +4,7 @@
 
 #include "bands.hpp"
 #include "cleaning.hpp"
+#include "collinearity.hpp"
 #include "gyrus/config/partitions.hpp"
 #include "isc_encoding.hpp"
 #include "mapping_job.hpp"
@@ -19,31 +20,26 @@ namespace {
 using mapping::Cohort;
 using mapping::Study;
 
-mapping::Outline outline_of(const config::Settings& settings,
-                            const std::vector<Subject>& subjects) {
+mapping::Outline outline_of(const config::Settings& settings, const std::vector<Subject>& subjects,
+                            const Indices& designs) {
   mapping::Outline outline{.maps = {"full"}};
   for (const config::Reduction& reduction : reductions_of(settings))
     outline.maps.push_back(reduction.map);
   for (const config::Band& band : settings.bands) outline.bands.push_back(band.name);
-  std::vector<std::pair<std::vector<std::filesystem::path>, std::vector<Range>>> designs;
-  designs.reserve(subjects.size());
-  for (const Subject& subject : subjects)
-    designs.emplace_back(design_files(settings, subject.id), subject.runs);
-  const Indices numbers = number_distinct(designs);
-  outline.one_design = std::ranges::max(numbers) == 0;
+  outline.one_design = std::ranges::max(designs) == 0;
   std::vector<std::pair<Index, Indices>> with_folds;
   for (std::size_t i = 0; i < subjects.size(); ++i)
-    with_folds.emplace_back(numbers[i], subjects[i].censored());
+    with_folds.emplace_back(designs[i], subjects[i].censored());
   outline.cohorts = number_distinct(with_folds);
   return outline;
 }
 
-mapping::Design design_of(const config::Settings& settings, const Subject& subject) {
-  Bands bands = read_bands(settings, subject);
+mapping::Design design_of(const config::Settings& settings, const Subject& subject,
+                          const Bands& bands) {
   mapping::Design design{.column_labels = column_labels(settings, bands)};
   for (const config::Reduction& reduction : reductions_of(settings))
     design.lacking.push_back(columns_of(settings, bands, reduction.lacking));
-  design.features = std::move(bands.features);
+  design.features = bands.features;
   design.folds = make_folds(settings, subject);
   if (settings.draws > 0)
     design.sampling = make_sampling(settings.data, subject, design.features.values);
@@ -89,10 +85,7 @@ engine::Identity identity_of(const Study& study) {
     identity.settings["unique." + unique.name] = fmt::format("{}", terms);
   }
 
-  std::vector<config::PathPattern> designs;
-  for (const config::Band& band : settings.bands)
-    designs.insert(designs.end(), band.files.begin(), band.files.end());
-  identity.inputs = input_files(settings.data, study.subjects, designs);
+  identity.inputs = input_files(settings.data, study.subjects, band_files(settings));
   return identity;
 }
 
@@ -101,9 +94,21 @@ engine::Identity identity_of(const Study& study) {
 engine::Job make_job(const config::Settings& settings,
                      const std::shared_ptr<compute::Device>& device) {
   const std::vector<Subject> subjects = open_subjects(settings.data, device->grain().tile_bytes);
+  const Indices designs = number_designs(settings, subjects);
+  engine::Latest<Index, Bands> latest;
+  std::vector<std::string> collinear;
+  double kept_bytes = 0;
+  const auto design_for = [&](Index subject) {
+    const Bands& bands = latest(designs[subject], [&] {
+      Bands read = read_bands(settings, subjects[subject]);
+      if (subject == 0) collinear = describe_collinearity(settings, read);
+      kept_bytes += read.kept_bytes;
+      return read;
+    });
+    return design_of(settings, subjects[subject], bands);
+  };
   const auto study = std::make_shared<const Study>(
-      settings, device, subjects, outline_of(settings, subjects),
-      [&](Index subject) { return design_of(settings, subjects[subject]); });
+      settings, device, subjects, outline_of(settings, subjects, designs), design_for);
   engine::Job job{
       .identity = identity_of(*study),
       .notes = describe(*study),
@@ -117,6 +122,9 @@ engine::Job make_job(const config::Settings& settings,
     append(job.publication, mapping::derived_maps(study));
   }
   job.publication.layout.texts.push_back({"/provenance/bands", study->outline.bands});
+  // Learning a fold's components takes two more copies.
+  job.bytes += kept_bytes + 2 * kept_bytes / static_cast<double>(std::ranges::max(designs) + 1);
+  job.notes.insert(job.notes.end(), collinear.begin(), collinear.end());
   describe_cleaning(job, study->subjects);
   mapping::add_studies(job, {study});
   isc::extend_encoding(job, study);

@@ -44,14 +44,14 @@ std::vector<Event> list_events(const std::vector<io::TextTable>& tables,
   return events;
 }
 
-/// Volume i of a run is taken i * tr seconds into it.
+/// Volume i of a run is taken i * tr seconds after its start time.
 class Clock {
  public:
-  Clock(const Subject& subject, double tr) : runs_(subject.runs), tr_(tr) {}
+  Clock(const Subject& subject, double tr) : runs_(subject.runs), scans_(subject.scans), tr_(tr) {}
 
   /// Those from `from` seconds after the onset until `length` later. They may pass the run's ends.
   [[nodiscard]] Range volumes(const Event& event, double from, double length) const {
-    const double start = event.onset + from;
+    const double start = event.onset + from - scans_[event.run].start;
     return Range{first_from(start), first_from(start + length)}.shifted(runs_[event.run].begin);
   }
 
@@ -73,6 +73,7 @@ class Clock {
   }
 
   const std::vector<Range>& runs_;
+  const std::vector<Scan>& scans_;
   double tr_;
 };
 
@@ -140,9 +141,8 @@ io::TextTable read_events(const config::Settings& settings, const Subject& subje
   const config::Trials& trials = settings.trials;
   const double tr = settings.data.tr.value_or(1);
   std::vector<io::TextTable> tables;
-  tables.reserve(trials.events.size());
-  for (const config::PathPattern& pattern : trials.events)
-    tables.push_back(io::read_text_table(pattern.for_subject(subject.id)));
+  std::ranges::transform(subject.paths(trials.events), std::back_inserter(tables),
+                         io::read_text_table);
   std::vector<Event> events = list_events(tables, trials, std::ssize(subject.runs));
   if (std::ranges::all_of(events, &Event::is_fixation))
     refuse("{}: holds no trials", tables.front().file.string());

@@ -5,6 +5,7 @@
 
 #include "gyrus/core/error.hpp"
 #include "gyrus/design/cleaning.hpp"
+#include "smoother.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -35,7 +36,7 @@ Address piece_address(Index subject, Index file, Range rows) {
 }
 
 /// Stores a file that can only be read from start to end as floats that can be read in any order.
-void unpack(Records& records, const Subject& subject, const Address& address) {
+void unpack(Records& records, const Subject& subject, const Address& address, Smoother* smoother) {
   const ResponseFile& file = subject.files[address.part];
   const auto array = io::open_array(file.source);
   RawResponses raw;
@@ -43,9 +44,11 @@ void unpack(Records& records, const Subject& subject, const Address& address) {
   for (const Range rows : unpacked_pieces(subject, file)) {
     raw.resize(rows.size(), subject.voxels);
     array->read(rows, {0, subject.voxels}, span_of(raw));
+    if (smoother) smoother->apply(raw);
     // Doubles that floats cannot hold are stored relative to the first sample.
     if (rows.begin == 0) {
-      baseline = raw.row(0).unaryExpr([](double x) { return static_cast<float>(x) == x ? 0 : x; });
+      baseline = raw.row(0).unaryExpr(
+          [](double x) { return static_cast<float>(x) == x || std::isnan(x) ? 0 : x; });
     }
     records.put("unpacked", piece_address(address.subject, address.part, rows),
                 Tile((raw.rowwise() - baseline).cast<float>()));
@@ -195,15 +198,19 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
   Stage averaging{.name = "average"};
   for (Index number = 0; number < std::ssize(subjects); ++number) {
     const Subject& subject = subjects[number];
+    const Smoother::Needs smoothing =
+        subject.smoothing ? Smoother::needs(*subject.space, *subject.smoothing) : Smoother::Needs();
     for (Index file = 0; file < std::ssize(subject.files); ++file) {
       if (!subject.files[file].sequential) continue;
       const auto values = static_cast<double>(subject.files[file].rows.size() * subject.voxels);
       const Index held =
           32 * (raw_values_at_once + subject.voxels) + subject.files[file].cache_bytes;
-      unpacking.bytes = std::max(unpacking.bytes, static_cast<double>(held));
-      unpacking.units.push_back({.address = {.subject = number, .part = file},
-                                 .cost = unpack_cost * values,
-                                 .strands = subject.strands});
+      unpacking.bytes = std::max(unpacking.bytes, static_cast<double>(held) + smoothing.bytes);
+      unpacking.units.push_back(
+          {.address = {.subject = number, .part = file},
+           .cost = (unpack_cost + smoothing.cost_per_sample / static_cast<double>(subject.voxels)) *
+                   values,
+           .strands = subject.strands});
     }
     const double regression =
         subject.cleaner ? 100 + 8 * static_cast<double>(subject.cleaner->widest_basis()) : 0;
@@ -225,7 +232,12 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
   }
 
   unpacking.start = [&subjects](Records& records) {
-    return [&](const Unit& unit) { unpack(records, subjects[unit.address.subject], unit.address); };
+    return [&, smoothers = engine::Latest<const io::Space*, Smoother>()](const Unit& unit) mutable {
+      const Subject& subject = subjects[unit.address.subject];
+      const auto make = [&] { return Smoother(*subject.space, subject.smoothing.value_or(0)); };
+      unpack(records, subject, unit.address,
+             subject.smoothing ? &smoothers(subject.space.get(), make) : nullptr);
+    };
   };
   cleaning.start = [&subjects, needs](Records& records) {
     return [&, needs, raw = RawResponses()](const Unit& unit) mutable {

@@ -5,11 +5,14 @@
 #include <map>
 #include <set>
 
+#include "bids_subjects.hpp"
 #include "cleaning.hpp"
 #include "gyrus/compute/block.hpp"
-#include "gyrus/core/error.hpp"
+#include "gyrus/config/cleaning.hpp"
 #include "gyrus/design/cleaning.hpp"
 #include "gyrus/io/sites.hpp"
+#include "input_faults.hpp"
+#include "smoother.hpp"
 
 namespace gyrus::analysis {
 namespace {
@@ -49,17 +52,27 @@ class Spaces {
   std::vector<fs::path> last_meshes_;
 };
 
-void add_file(Subject& subject, const io::ArraySource& source, const config::Data& data) {
+void add_file(Subject& subject, const io::ArraySource& source, const config::Data& data,
+              Faults& faults) {
   const std::string name = source.file;
   const auto array = io::open_array(source);
+  if (const auto step = array->time_step();
+      step && data.tr && std::abs(*step / *data.tr - 1) > 1e-3) {
+    faults.add(
+        fmt::format("{}: its header has a TR of {:g} s, but {} {:g}; correct the one that is wrong",
+                    name, *step, data.bids ? "the study has" : "data.tr is", *data.tr));
+  }
   if (array->columns() > most_voxels) {
     refuse("{}: {} voxels are more than the limit of {}", name, array->columns(), most_voxels);
   }
   if (subject.space && array->columns() != std::ssize(subject.space->voxels)) {
-    refuse("{}: has {} columns, but {} has {} voxels", name, array->columns(),
-           subject.space->file.string(), subject.space->voxels.size());
+    refuse("{}: has {} columns, but {} has {} voxels{}", name, array->columns(),
+           subject.space->file.string(), subject.space->voxels.size(),
+           array->rows() == std::ssize(subject.space->voxels)
+               ? "; samples must be rows, not columns"
+               : "");
   }
-  if (!subject.files.empty() && array->columns() != subject.voxels) {
+  if (subject.voxels > 0 && array->columns() != subject.voxels) {
     refuse("{}: has {} voxels, but {} has {}", name, array->columns(),
            subject.files.front().source.file.string(), subject.voxels);
   }
@@ -78,14 +91,7 @@ void add_file(Subject& subject, const io::ArraySource& source, const config::Dat
   }
 }
 
-Subject open_subject(const config::Data& data, const std::string& id, Spaces& spaces) {
-  Subject subject{.id = id, .space = spaces.of(data, id)};
-  for (const config::PathPattern& pattern : data.responses) {
-    add_file(subject, {pattern.for_subject(id), data.dataset, {}, subject.space}, data);
-    subject.runs.push_back(subject.files.back().rows);
-  }
-  if (!data.runs.empty()) subject.runs = ranges_of_lengths(data.runs);
-
+void check_runs(const Subject& subject, const config::Data& data) {
   const std::string name = subject.files.front().source.file;
   if (subject.samples() > most_samples) {
     refuse("{}: {} samples are more than the limit of {}", name, subject.samples(), most_samples);
@@ -94,11 +100,43 @@ Subject open_subject(const config::Data& data, const std::string& id, Spaces& sp
     if (subject.runs[run].size() >= (data.tr ? shortest_series : 2)) continue;
     refuse("{}: run {} has only {} samples", name, run + 1, subject.runs[run].size());
   }
-  if (data.mask) subject.side_files.push_back(data.mask->for_subject(id));
-  for (const config::PathPattern& mesh : data.meshes)
-    subject.side_files.push_back(mesh.for_subject(id));
-  set_runs(subject, subject.runs, data);
-  return subject;
+}
+
+void add_smoothing(Subject& subject, double width) {
+  if (!subject.space) {
+    refuse("{}: preprocess.smooth needs images, or data.mask to place the columns",
+           subject.files.front().source.file.string());
+  }
+  (void)Smoother::needs(*subject.space, width);
+  subject.smoothing = width;
+  // It needs whole volumes, and so is done as they are unpacked.
+  for (ResponseFile& file : subject.files) file.sequential = true;
+}
+
+/// It goes on past a fault for as long as the samples are known.
+void add_responses(Subject& subject, const config::Data& data, Faults& faults) {
+  for (const config::PathPattern& pattern : data.responses) {
+    const io::ArraySource source{pattern.for_subject(subject.id), data.dataset, {}, subject.space};
+    const std::size_t before = subject.files.size();
+    if (faults.attempt([&] { add_file(subject, source, data, faults); })) continue;
+    // An image on another grid than the mask still has its volumes.
+    if (subject.files.size() > before || !io::is_image(source.file)) continue;
+    const Index begin = before == 0 ? 0 : subject.files.back().rows.end;
+    Faults().attempt([&] {
+      subject.files.push_back({source, {begin, begin + io::open_array({source.file})->rows()}});
+    });
+  }
+  if (subject.files.size() < data.responses.size()) return;
+  for (const ResponseFile& file : subject.files) subject.runs.push_back(file.rows);
+  const Index samples = subject.samples();
+  if (!data.runs.empty()) subject.runs = ranges_of_lengths(data.runs);
+  if (!faults.attempt([&] { check_runs(subject, data); })) subject.runs.clear();
+  if (subject.runs.empty()) return;
+  faults.attempt([&] {
+    set_runs(subject, subject.runs, samples == subject.samples() ? data : config::Data());
+  });
+  if (data.cleaning && data.cleaning->smooth)
+    faults.attempt([&] { add_smoothing(subject, *data.cleaning->smooth); });
 }
 
 }  // namespace
@@ -141,13 +179,37 @@ void set_runs(Subject& subject, std::vector<Range> runs, const config::Data& dat
   if (data.cleaning) add_cleaner(subject, data);
 }
 
-std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes) {
+std::vector<Subject> survey_subjects(const config::Data& data, Faults& faults) {
+  std::vector<std::shared_ptr<const io::Space>> masks(data.subjects.size());
+  if (data.bids && !data.mask) masks = read_brain_masks(*data.bids, faults);
   std::vector<Subject> subjects;
   Spaces spaces;
+  config::Data own = data;
+  for (const std::string& id : data.subjects) {
+    Subject subject{.id = id, .space = masks[subjects.size()]};
+    if (data.bids) {
+      add_scans(subject, *data.bids);
+      own.responses.clear();
+      for (const config::BidsRun& run : data.bids->runs.at(id))
+        own.responses.push_back({{}, run.responses});
+    }
+    if (!subject.space) faults.attempt([&] { subject.space = spaces.of(own, id); });
+    if (data.mask) subject.side_files.push_back(data.mask->for_subject(id));
+    for (const config::PathPattern& mesh : data.meshes)
+      subject.side_files.push_back(mesh.for_subject(id));
+    add_responses(subject, own, faults);
+    subjects.push_back(std::move(subject));
+  }
+  return subjects;
+}
+
+std::vector<Subject> open_subjects(const config::Data& data, Index tile_bytes) {
+  Faults faults;
+  std::vector<Subject> subjects = survey_subjects(data, faults);
+  faults.refuse_any();
   Index voxels = 0;
   Index samples = 0;
-  for (const std::string& id : data.subjects) {
-    const Subject& subject = subjects.emplace_back(open_subject(data, id, spaces));
+  for (const Subject& subject : subjects) {
     voxels += subject.voxels;
     samples = std::max(samples, subject.samples());
   }

@@ -6,7 +6,7 @@
 
 #include "cleaning.hpp"
 #include "events.hpp"
-#include "gyrus/core/error.hpp"
+#include "gyrus/core/faults.hpp"
 #include "responses.hpp"
 
 namespace gyrus::analysis {
@@ -111,7 +111,7 @@ Indices Trials::by_repetition() const {
 
 TrialStudy::TrialStudy(const config::Settings& settings, Index tile_bytes)
     : subjects(open_subjects(settings.data, tile_bytes)) {
-  for (Subject& subject : subjects) {
+  const auto add_trials = [&](Subject& subject) {
     design::PatternRecipe& recipe = recipes.emplace_back();
     io::TextTable table;
     if (settings.data.samples) {
@@ -124,7 +124,10 @@ TrialStudy::TrialStudy(const config::Settings& settings, Index tile_bytes)
     drop_censored_trials(subject, table, recipe);
     recipe.standardize = settings.standardize;
     trials.push_back({table, number_runs(table, recipe)});
-  }
+  };
+  Faults faults;
+  for (Subject& subject : subjects) faults.attempt([&] { add_trials(subject); });
+  faults.refuse_any();
 }
 
 engine::Job TrialStudy::start_job(const config::Settings& settings,

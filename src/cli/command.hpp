@@ -41,6 +41,7 @@ struct Command {
   std::function<ExitCode(const Arguments&)> run;
 };
 
+Command init_command();
 Command run_command();
 Command plan_command();
 Command merge_command();

@@ -8,6 +8,7 @@ namespace {
 constexpr Index max_order = 10;
 constexpr Index max_confounds = 10'000;
 constexpr Index max_neighbours = 100;
+constexpr double max_width = 50;
 
 }  // namespace
 
@@ -21,7 +22,9 @@ void read_cleaning(const Value& root, const std::filesystem::path& folder, Data&
                     .drop = table["drop"].integer(0, max_samples).value_or(0),
                     .censor = read_positive(table["censor"]),
                     .censor_before = table["censor_before"].integer(0, max_neighbours).value_or(0),
-                    .censor_after = table["censor_after"].integer(0, max_neighbours).value_or(0)};
+                    .censor_after = table["censor_after"].integer(0, max_neighbours).value_or(0),
+                    .smooth = read_positive(table["smooth"])};
+  if (cleaning.smooth > max_width) table["smooth"].must_be("a width of at most 50 mm");
   if (files) cleaning.tables = read_paths(files, folder);
   if (files && !cleaning.needs_tables()) cleaning.confounds = {"*"};
 

@@ -1,3 +1,4 @@
+#include "gyrus/config/band.hpp"
 #include "gyrus/config/partitions.hpp"
 #include "gyrus/core/nearest.hpp"
 #include "names.hpp"
@@ -6,8 +7,6 @@
 namespace gyrus::config {
 namespace {
 
-using std::filesystem::path;
-
 constexpr Index max_bands = 256;
 constexpr Index max_columns = 1'000'000;
 constexpr Index max_delays = 1'000;
@@ -15,7 +14,7 @@ constexpr Index max_candidates = 10'000;
 constexpr Index max_uniques = 1'000;
 constexpr Index max_partitions = 100;
 
-std::vector<Band> read_bands(const Value& list, const path& folder) {
+std::vector<Band> read_bands(const Value& list, const Settings& settings) {
   std::vector<Band> bands;
   NameSet names;
   for (const Value& table : list.required("add a [[band]] table").items(max_bands)) {
@@ -26,7 +25,7 @@ std::vector<Band> read_bands(const Value& list, const path& folder) {
       names.add(band.name, name);
     }
     if (band.name.find(':') != std::string::npos) name.must_be("free of ':', which marks a column");
-    band.files = read_paths(table["file"], folder);
+    band.files = read_paths(table["file"], settings.file.parent_path());
     band.dataset = table["dataset"].text().value_or("");
     band.columns = read_distinct(table["columns"], max_columns,
                                  [](const Value& item) { return item.label(); });
@@ -35,6 +34,7 @@ std::vector<Band> read_bands(const Value& list, const path& folder) {
         return item.integer(-max_samples, max_samples);
       });
     }
+    band.recipe = read_band_recipe(table, band, settings);
   }
   return bands;
 }
@@ -155,7 +155,7 @@ Indices read_test_runs(const Value& cv) {
 }  // namespace
 
 void read_encoding(const Value& root, Settings& settings) {
-  settings.bands = read_bands(root["band"], settings.file.parent_path());
+  settings.bands = read_bands(root["band"], settings);
   const Value cv = root["cv"];
   settings.cv = {read_folds(cv["outer"]), read_folds(cv["inner"]),
                  cv["gap"].integer(0, max_samples), read_test_runs(cv)};
@@ -166,6 +166,10 @@ void read_encoding(const Value& root, Settings& settings) {
   partitions->partitions = read_partitions(root["partition"], settings.bands);
   partitions->overlaps = read_overlaps(root["overlap"], settings);
   read_ridge_maps(root, settings);
+  // Each fold would learn its components anew from the features as given, and so undo a draw.
+  const auto is_learned = [](const Band& band) { return band.recipe->components.has_value(); };
+  if (settings.method == NullMethod::refit && std::ranges::any_of(settings.bands, is_learned))
+    root["null"]["method"].fault("cannot refit a band with pca; use project, or the flip test");
   read_mask_and_ceiling(root, settings);
   settings.output.predictions = root["output"]["predictions"].boolean().value_or(false);
 }

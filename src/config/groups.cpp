@@ -1,5 +1,6 @@
 #include "gyrus/config/groups.hpp"
 
+#include "gyrus/config/bids.hpp"
 #include "names.hpp"
 #include "readers.hpp"
 
@@ -54,6 +55,8 @@ GroupTest read_test(const Value& table, bool has_participants) {
 
 Groups read_tests(const Value& table, const Settings& settings) {
   Groups groups;
+  if (const auto& bids = settings.data.bids; bids && table["test"] && !bids->participants.empty())
+    groups.participants = bids->participants;
   if (const auto file = read_path(table["participants"], settings.file.parent_path()))
     groups.participants = file->for_subject("");
   groups.id = table["id"].text().value_or(groups.id);

@@ -43,6 +43,13 @@ auto read_distinct(const Value& list, Index limit, Read read) {
   return items;
 }
 
+/// data.bids and the keys beside it. Fills in the subjects and the TR.
+void read_bids(const Value& table, const std::filesystem::path& folder, Data& data);
+
+/// The keys of a [[band]] that say how its files become features.
+std::shared_ptr<const BandRecipe> read_band_recipe(const Value& table, const Band& band,
+                                                   const Settings& settings);
+
 /// data.confounds and the filters of [preprocess], once the rest of `data` is read.
 void read_cleaning(const Value& root, const std::filesystem::path& folder, Data& data);
 

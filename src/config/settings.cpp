@@ -19,7 +19,7 @@ bool names_subject(const PathPattern& pattern) {
 
 Data read_data(const Value& table, const path& folder) {
   Data data;
-  data.responses = read_paths(table["responses"], folder);
+  if (!table["bids"]) data.responses = read_paths(table["responses"], folder);
   data.dataset = table["dataset"].text().value_or("");
   data.mask = read_path(table["mask"], folder);
   if (const Value mesh = table["mesh"]) data.meshes = read_paths(mesh, folder);
@@ -29,6 +29,7 @@ Data read_data(const Value& table, const path& folder) {
   data.tr = read_positive(table["tr"]);
   data.samples = read_path(table["samples"], folder);
   data.item = table["item"].text().value_or("item");
+  read_bids(table, folder, data);
   return data;
 }
 
@@ -45,6 +46,7 @@ bool any_path_names_subject(const Settings& settings) {
 }
 
 std::vector<std::string> read_subjects(const Value& table, const Settings& settings) {
+  if (settings.data.bids) return settings.data.subjects;
   const Value list = table["subjects"];
   if (!list && settings.data.responses.empty()) return {};
   if (!list && !any_path_names_subject(settings)) return {"1"};

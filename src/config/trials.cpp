@@ -16,6 +16,8 @@ void read_event_files(const Value& root, Settings& settings) {
   if (events) {
     trials.events = read_paths(events, settings.file.parent_path());
     if (data["samples"]) events.fault("and data.samples both describe the trials; give one");
+  } else if (settings.data.bids && !data["samples"]) {
+    trials.events = {{{}, "{events}"}};
   }
   trials.percent_change = preprocess["percent_change"].boolean().value_or(false);
 

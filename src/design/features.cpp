@@ -33,4 +33,12 @@ Matrix centred_by_rows(const MatrixRef& values, const Indices& rows, bool unit_v
   return centred;
 }
 
+Matrix centred_by_rows(const Features& features, const Indices& rows, bool unit_variance) {
+  Matrix centred = centred_by_rows(features.values, rows, unit_variance);
+  for (const auto& [columns, make] : features.learned)
+    centred.middleCols(columns.begin, columns.size()) =
+        centred_by_rows(make(rows), rows, unit_variance);
+  return centred;
+}
+
 }  // namespace gyrus::design

@@ -7,8 +7,7 @@ namespace gyrus::ridge {
 Fold::Fold(const Problem& problem, const Plan& plan, Index number)
     : split_(problem.folds[number]),
       atoms_(plan.atoms),
-      features_(design::centred_by_rows(problem.features.values, split_.outer.fit,
-                                        problem.unit_variance)),
+      features_(design::centred_by_rows(problem.features, split_.outer.fit, problem.unit_variance)),
       band_scales_(Vector::Ones(problem.candidates.cols())),
       alphas_(problem.alphas),
       kernels_(plan.atoms.size()) {

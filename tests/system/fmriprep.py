@@ -1,5 +1,10 @@
 """Files as fMRIPrep writes them."""
 
+import json
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
@@ -21,3 +26,32 @@ def confounds_table(rng: Generator, volumes: int, spikes: int = 0) -> pd.DataFra
     table[[f"a_comp_cor_{i:02}" for i in range(8)]] = series(rng, volumes, 8, 0.3)
     table["cosine00"] = np.cos(np.pi * (np.arange(volumes) + 0.5) / volumes)
     return table
+
+
+def save_table(file: Path, table: pd.DataFrame) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    table.to_csv(file, sep="\t", index=False, na_rep="n/a")
+
+
+def func_file(root: Path, name: str) -> Path:
+    """Where a file such as sub-01_ses-a_task-film_events.tsv belongs."""
+    folder = root.joinpath(*(p for p in name.split("_") if p[:4] in ("sub-", "ses-")), "func")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / name
+
+
+def write_run(
+    root: Path,
+    run: str,
+    bold: Any,
+    mask: Any,
+    confounds: pd.DataFrame,
+    space: str = "space-MNI152NLin2009cAsym_res-2",
+    **sidecar: float,
+) -> None:
+    """`run` is the start of its files' names, and `bold` and `mask` are images."""
+    stem = f"{run}_{space}" if space else run
+    nib.save(bold, func_file(root, f"{stem}_desc-preproc_bold.nii.gz"))
+    nib.save(mask, func_file(root, f"{stem}_desc-brain_mask.nii.gz"))
+    func_file(root, f"{stem}_desc-preproc_bold.json").write_text(json.dumps(sidecar))
+    save_table(func_file(root, f"{run}_desc-confounds_timeseries.tsv"), confounds)

@@ -57,7 +57,7 @@ struct Band {
   std::string dataset;
   std::vector<std::string> columns;  ///< empty: all
   Indices delays{0};
-  std::shared_ptr<const BandRecipe> recipe;  ///< null: the files are used as they are
+  std::shared_ptr<const BandRecipe> recipe;  ///< how the files become features
 };
 
 /// Contiguous folds, or one per run where `count` is empty.
