@@ -38,9 +38,8 @@ Subjects = Callable[[Generator, int], list[Array]]
 def autoregressive(rng: Generator, samples: int, voxels: int, memory: float = 0.8) -> Array:
     white = rng.standard_normal((voxels, samples), "f4")
     white[:, 0] /= np.sqrt(1 - memory**2)
-    return np.asarray(
-        signal.lfilter(np.float32([np.sqrt(1 - memory**2)]), np.float32([1, -memory]), white).T
-    )
+    taps = np.array([[np.sqrt(1 - memory**2), 0], [1, -memory]], "f4")
+    return np.asarray(signal.lfilter(*taps, white).T)
 
 
 def uneven(rng: Generator, samples: int, voxels: int) -> Array:
@@ -108,7 +107,8 @@ def correlate(rng: Generator, ys: list[Array], shared: float, **config: Any) -> 
     """`shared` is the SD of a common signal, as a share of that of the noise."""
     common = shared * ys[0].std(0) * autoregressive(rng, *ys[0].shape) if shared else 0
     given = ((y + common).astype("f4") for y in ys)
-    return analyse(rng, partial(write_isc_study, ys=given, **{"null": {"draws": DRAWS}} | config))
+    config.setdefault("null", {"draws": DRAWS})
+    return analyse(rng, partial(write_isc_study, ys=given, **config))
 
 
 def of_subjects(results: Arrays, measure: str) -> Array:
