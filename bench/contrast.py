@@ -9,10 +9,10 @@ import warnings
 from pathlib import Path
 
 import h5py
-import nibabel
 import numpy as np
 import pandas as pd
 from nilearn.glm.first_level import FirstLevelModel
+from nilearn.image import get_data
 from threadpoolctl import threadpool_limits
 
 from fitting import run_gyrus
@@ -20,7 +20,7 @@ from fitting import run_gyrus
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/system"))
 
 from harness import toml
-from localiser_study import TR, blocks, response
+from localiser_study import TR, blocks, response, save_image
 from synthetic import Array, series
 
 GRID = 53, 63, 46
@@ -35,14 +35,14 @@ def write(folder: Path, voxels: int) -> Path:
         axis**2 for axis in np.meshgrid(*(np.linspace(-1, 1, n) for n in GRID), indexing="ij")
     )
     mask = np.argsort(np.argsort(np.ravel(radii))).reshape(GRID) < voxels
-    nibabel.save(nibabel.Nifti1Image(mask.astype("u1"), np.eye(4)), folder / "mask.nii")
+    save_image(folder / "mask.nii", mask.astype("u1"))
     amplitudes = {name: 0.3 * rng.standard_normal(voxels) for name in "abcde"}
     for run in RUNS:
         events = blocks(rng, VOLUMES, "abcde")
         signal = response([events], VOLUMES, amplitudes) + series(rng, VOLUMES, voxels, 0.4)
         image = np.zeros((*GRID, VOLUMES), "f4")
         image[mask] = 100 + signal.T
-        nibabel.save(nibabel.Nifti1Image(image, np.eye(4)), folder / f"{run}.nii")
+        save_image(folder / f"{run}.nii", image)
         table = pd.DataFrame(events, columns=["onset", "duration", "trial_type"])
         table.to_csv(folder / f"{run}.tsv", sep="\t", index=False)
         motion = pd.DataFrame(series(rng, VOLUMES, 6, 0.9), columns=list("xyzuvw"))
@@ -98,7 +98,7 @@ def main() -> None:
             with threadpool_limits(threads):
                 trials.append(run_nilearn(folder, jobs))
         theirs, t = min(trials, key=lambda trial: trial[0])
-        inside = np.asarray(nibabel.Nifti1Image.load(folder / "mask.nii").dataobj).ravel("F") != 0
+        inside = get_data(folder / "mask.nii").ravel("F") != 0
         with h5py.File(folder / "results/results.h5") as results:
             ours = np.concatenate([results[f"subjects/1/contrast/{name}/t"][:] for name in t])
     reference = np.concatenate([values[inside] for values in t.values()])

@@ -17,9 +17,8 @@ from scipy import stats
 
 import sherlock
 from calibration.rates import DRAWS, Row, Scenarios, below
-from decoding_oracle import write_image
 from harness import Arrays, run, toml, write_study
-from localiser_study import TR, Events, blocks, brief_events, response, write_localiser
+from localiser_study import TR, Events, blocks, brief_events, response, save_image, write_localiser
 from synthetic import Array, series, zscore
 
 ATLAS = np.repeat(np.arange(1, 9), [1, 2, 4, 8, 13, 20, 32, 48])
@@ -231,7 +230,7 @@ def clusters(rng: Generator, count: int) -> list[Row]:
             signal = response(events, 160, {"a": 0.7, "b": 0.7, "c": 1.4})
             subjects[str(i)] = smooth(rng, 320) + signal, events
         with tempfile.TemporaryDirectory() as scratch:
-            mask = write_image(Path(scratch) / "mask.nii", np.ones((4, 4, 8), "u1"))
+            mask = save_image(Path(scratch) / "mask.nii", np.ones((4, 4, 8), "u1"))
             config = write_localiser(
                 Path(scratch),
                 subjects,

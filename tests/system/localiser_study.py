@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import nibabel
 import numpy as np
 from numpy.random import Generator
 from scipy.special import gammainc
@@ -44,6 +45,12 @@ def response(runs: list[Events], volumes: int, amplitudes: dict[str, Any]) -> Ar
 
     x = np.vstack([np.column_stack([regressor(e, name) for name in amplitudes]) for e in runs])
     return np.asarray(x @ np.array(np.broadcast_arrays(*map(np.atleast_1d, amplitudes.values()))))
+
+
+def save_image(file: Path, values: Any) -> str:
+    kind: Any = nibabel.Nifti1Image
+    nibabel.save(kind(values, np.eye(4)), file)
+    return file.name
 
 
 def write_localiser(
