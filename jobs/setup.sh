@@ -15,6 +15,7 @@ packages=(
   libboost-dev libboost-program-options-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev
   libxxhash-dev libisal-dev zlib1g-dev libnifti2-dev libcsv-dev libfast-float-dev
   libexpat1-dev libgiftiio-dev libcifti-dev libmatio-dev libzip-dev
+  libavformat-dev libavcodec-dev libswscale-dev libswresample-dev
 )
 options=()
 target=gyrus

@@ -7,7 +7,7 @@ from harness import ROOT
 LAYERS = [
     {"core"},
     {"compute", "design"},
-    {"stats", "decode", "ridge", "rsa", "semantics"},
+    {"stats", "decode", "ridge", "rsa", "semantics", "agents", "film"},
     {"fit"},
     {"config", "io"},
     {"engine"},
