@@ -5,3 +5,4 @@ gyrus_module(analysis
   PRIVATE gyrus::config gyrus::decode gyrus::fit gyrus::semantics gyrus::stats Boost::headers
     nlohmann_json::nlohmann_json)
 target_compile_definitions(gyrus_analysis PRIVATE GYRUS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gyrus_analysis PRIVATE gyrus::agents gyrus::film gyrus::rsa)

@@ -50,6 +50,7 @@ Command submit_command();
 Command status_command();
 Command simulate_command();
 Command cooccur_command();
+Command features_command();
 
 /// Runs `work` and turns its error into an exit code and, with `speak`, a message.
 ExitCode report_errors(const std::function<void()>& work, bool speak = true);

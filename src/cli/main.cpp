@@ -59,7 +59,8 @@ ExitCode dispatch(const Command& command, const std::vector<std::string>& words)
 ExitCode dispatch(const std::vector<std::string>& words) {
   const std::vector<Command> commands{init_command(),      run_command(),      plan_command(),
                                       submit_command(),    merge_command(),    status_command(),
-                                      calibrate_command(), simulate_command(), cooccur_command()};
+                                      calibrate_command(), simulate_command(), cooccur_command(),
+                                      features_command()};
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     print_overview(commands, words.empty() ? stderr : stdout);
     return words.empty() ? bad_input : success;

@@ -128,17 +128,21 @@ std::unique_ptr<StoredArray> open_npy(std::unique_ptr<Bytes> bytes,
                                     header.fortran_order());
 }
 
-void write_npy(const std::filesystem::path& file, Index rows, Index columns,
-               std::span<const float> values) {
-  ensure(std::ssize(values) == rows * columns, "a matrix has rows x columns values");
+std::string npy_header(Index rows, Index columns) {
   // Version 1.0, padded so that the data begin at byte 128.
   constexpr int text_length = 118;
   const std::string text =
       fmt::format("{{'descr': '{}f4', 'fortran_order': False, 'shape': ({}, {}), }}", native_order,
                   rows, columns);
+  return fmt::format("{}{:c}{:c}{:c}{:c}{:<{}}\n", magic, 1, 0, text_length, 0, text,
+                     text_length - 1);
+}
+
+void write_npy(const std::filesystem::path& file, Index rows, Index columns,
+               std::span<const float> values) {
+  ensure(std::ssize(values) == rows * columns, "a matrix has rows x columns values");
   OutputFile out(file);
-  out.write(fmt::format("{}{:c}{:c}{:c}{:c}{:<{}}\n", magic, 1, 0, text_length, 0, text,
-                        text_length - 1));
+  out.write(npy_header(rows, columns));
   out.write(std::as_bytes(values));
   out.close();
 }
