@@ -7,6 +7,7 @@
 #include "contrast.hpp"
 #include "decoding.hpp"
 #include "encoding.hpp"
+#include "fields.hpp"
 #include "group.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/core/linalg.hpp"
@@ -16,6 +17,7 @@
 #include "input_faults.hpp"
 #include "isc.hpp"
 #include "region_maps.hpp"
+#include "socialgnn.hpp"
 
 namespace gyrus::analysis {
 
@@ -25,8 +27,10 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
                                               {"contrast", contrast::make_job},
                                               {"decoding", decoding::make_job},
                                               {"encoding", encoding::make_job},
+                                              {"fields", fields::make_job},
                                               {"group", group::make_job},
-                                              {"isc", isc::make_job}};
+                                              {"isc", isc::make_job},
+                                              {"socialgnn", socialgnn::make_job}};
 
   use_one_blas_thread();
   const config::Settings settings = config::load_settings(origin.config, origin.overrides);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "gyrus/core/error.hpp"
+#include "gyrus/io/array_file.hpp"
 #include "simulate_parts.hpp"
 
 namespace gyrus::analysis {
@@ -42,8 +43,28 @@ void check(const Simulation& wanted, const fs::path& folder) {
   }
 }
 
+/// With z-scored columns.
+Tile read_band(const std::string& name, Index rows) {
+  const std::size_t colon = name.rfind(":/");
+  const auto array = io::open_array(
+      {name.substr(0, colon), colon == std::string::npos ? "" : name.substr(colon + 1)});
+  if (array->rows() != rows)
+    refuse("{}: has {} rows, but --runs times --volumes is {}", name, array->rows(), rows);
+  Matrix values(array->columns(), rows);
+  array->read({0, rows}, {0, values.rows()}, {values.data(), std::size_t(values.size())});
+  for (auto column : values.rowwise()) {
+    column.array() -= column.mean();
+    column.normalize();
+  }
+  if (!values.allFinite() || values.isZero()) refuse("{}: must be finite, and vary", name);
+  return (std::sqrt(static_cast<double>(rows)) * values.transpose()).cast<float>();
+}
+
 std::vector<Tile> make_bands(const Simulation& wanted) {
   std::vector<Tile> bands;
+  for (const std::string& name : wanted.features)
+    bands.push_back(read_band(name, wanted.runs * wanted.volumes));
+  if (!bands.empty()) return bands;
   for (const Index width : wanted.bands) {
     const std::uint64_t band = bands.size();
     Tile values = smooth_series(wanted.runs * wanted.volumes, width, feature_memory,
@@ -73,7 +94,8 @@ void write_config(const Simulation& wanted, const fs::path& file) {
       "analysis = \"encoding\"\nseed = {}\n\n[data]\nsubjects = {}\nresponses = {}\n"
       "mask = \"mask.nii.gz\"\ntr = {}\n",
       wanted.seed, subject_ids(wanted), runs, wanted.tr);
-  for (std::size_t band = 1; band <= wanted.bands.size(); ++band) {
+  const std::size_t count = wanted.features.empty() ? wanted.bands.size() : wanted.features.size();
+  for (std::size_t band = 1; band <= count; ++band) {
     out.print("\n[[band]]\nname = \"band{0}\"\nfile = \"band{0}.npy\"\n", band);
   }
   out.close();

@@ -28,6 +28,7 @@ void adapt_to_phrases(const Arguments& arguments, analysis::Simulation& wanted) 
     if (!arguments.values[option].defaulted())
       refuse("simulate: --{} is only for --design film", option);
   }
+  if (!wanted.features.empty()) refuse("simulate: --features is only for --design film");
   if (arguments.values["signal"].defaulted()) wanted.signal = 0.5;
 }
 
@@ -52,6 +53,8 @@ Command simulate_command() {
                           po::value<std::string>()->value_name("N,N,...")->default_value(
                               fmt::to_string(fmt::join(wanted->bands, ","))),
                           "widths of the feature spaces");
+    options.add_options()("features", po::value(&wanted->features)->value_name("FILE[:/DATASET]"),
+                          "a band of your own, with a row per volume of all runs; repeat for more");
     add("correlation", wanted->correlation, "R", "of the later bands with the first");
     add("signal", wanted->signal, "SHARE", "of a driven voxel's variance; 0.5 for phrases");
     add("tr", wanted->tr, "SECONDS", "between volumes");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gyrus/config/trajectories.hpp"
 #include "gyrus/core/nearest.hpp"
 #include "names.hpp"
 #include "readers.hpp"
@@ -70,8 +71,14 @@ std::vector<std::string> read_subjects(const Value& table, const Settings& setti
 using Reader = void (*)(const Value&, Settings&);
 
 const std::map<std::string, Reader> analyses{
-    {"composition", read_composition}, {"contrast", read_localiser},   {"decoding", read_decoding},
-    {"encoding", read_encoding},       {"group", read_group_analysis}, {"isc", read_isc},
+    {"composition", read_composition},
+    {"contrast", read_localiser},
+    {"decoding", read_decoding},
+    {"encoding", read_encoding},
+    {"fields", read_fields},
+    {"group", read_group_analysis},
+    {"isc", read_isc},
+    {"socialgnn", read_socialgnn},
 };
 
 }  // namespace
@@ -94,6 +101,12 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
     document.refuse_faults();
   }
   settings.seed = root["seed"].integer(0).value_or(settings.seed);
+  if (settings.analysis == "fields" || settings.analysis == "socialgnn") {
+    // Models of the stimulus read no brain data.
+    analyses.at(settings.analysis)(root, settings);
+    document.finish();
+    return settings;
+  }
   if (settings.analysis != "group") {
     settings.data = read_data(root["data"], settings.file.parent_path());
     read_cleaning(root, settings.file.parent_path(), settings.data);

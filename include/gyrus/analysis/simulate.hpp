@@ -17,6 +17,7 @@ struct Simulation {
   Index volumes = 400;  ///< per run
   Index voxels = 2000;
   Indices bands{40, 4, 1};
+  std::vector<std::string> features;  ///< FILE or FILE:/DATASET, in place of random bands
   double correlation = 0.8;  ///< of the later bands' columns with mixtures of the first band's
   double signal = 0.15;      ///< the driving features' share of a voxel's variance
   double tr = 1.5;
