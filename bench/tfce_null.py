@@ -65,7 +65,9 @@ def with_package(maps: Array, mask: Mask, cores: int) -> Callable[[int], Array]:
     values /= np.linalg.norm(values, axis=0)
 
     def run(draws: int) -> Array:
-        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (1 + draws, SUBJECTS))
+        signs = np.random.default_rng(0).choice(
+            np.array([-1, 1], np.float32), (1 + draws, SUBJECTS)
+        )
         signs[0] = 1
         sums = signs @ values
         volumes = np.zeros((*mask.shape, 1 + draws), np.float32)

@@ -188,7 +188,6 @@ Null flip_null(const SharedStudy& study, const std::shared_ptr<compute::Device>&
            .map = study->name_of(contrast),
            .draws = possible ? study->flips(subject, contrast).count() : study->settings.draws,
            .possible = possible,
-           .scale = {stats::Scale::Kind::z},
            .cost = {.per_voxel = 60 * blocks,
                     .per_draw = blocks + 15,
                     .bytes = 8 * blocks * voxels},

@@ -110,6 +110,7 @@ double Tfce::sweep(std::span<const Entry> entries) {
     Id root = 0;
     Id least = ~Id{0};
     for (const Group& group : groups_of(node)) {
+#pragma GCC unroll 6
       for (const Id next : group) {
         const Id other = roots_[hill_of_[next]];
         root = std::max(root, other);
@@ -129,6 +130,7 @@ double Tfce::sweep(std::span<const Entry> entries) {
       root = merge(root, other);
       other = 0;
       for (const Group& group : groups_of(node)) {
+#pragma GCC unroll 6
         for (const Id next : group) {
           const Id found = roots_[hill_of_[next]];
           other = std::max(other, found * Id{found != root});

@@ -8,7 +8,16 @@ from nilearn.mass_univariate._utils import calculate_cluster_measures, calculate
 from scipy import ndimage, stats
 
 from calibration import measure
-from harness import assert_identical, gyrus, map_file, read_datasets, read_results, run, write_study
+from harness import (
+    assert_identical,
+    gyrus,
+    map_file,
+    read_datasets,
+    read_results,
+    run,
+    write_study,
+)
+from phrase_study import Phrases
 from stacks import write_stacks
 from synthetic import bands_of
 from test_calibrate import rates
@@ -183,6 +192,20 @@ def test_ranks_shards_and_added_draws_give_the_same_bits(tmp_path, rng, analysis
     assert len({(tmp_path / out / "clusters.tsv").read_text() for out in ("out", "shards")}) == 1
 
 
+def test_comparisons_of_phrases_presuppose_their_maps(tmp_path, rng):
+    study = Phrases.draw(rng, 24, 2)
+    y = smooth_noise(rng, MASK, 48)
+    y += blob(MASK, (3, 4, 4), 2) * study.responses(rng, study.features("head"), y.shape[1], 2)
+    data = {"responses": "y.npy", "samples": "trials.csv", "mask": save_mask(tmp_path, MASK)}
+    keys = {"models": ["head", "modifier"], "pairs": True}
+    null = {"tfce": True, "across_maps": True, "draws": 99}
+    found = run(study.write(tmp_path, y, composition=keys, data=data, null=null))
+    own = found["subjects/1/models/head/p_fwer_tfce"]
+    p = found["subjects/1/pairs/head-over-modifier/p_fwer_tfce"]
+    assert (p >= own).all()
+    assert p.min() <= 0.05
+
+
 def test_a_searchlight_gets_them_too(tmp_path, rng):
     config, _, cells = searchlight_study(tmp_path, rng, "correlation", ("a", "b"), 1100)
     keys = ("tfce=true", "distribution=true", "tail=true")
@@ -211,7 +234,7 @@ def test_refusals(tmp_path, rng, null, message):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "scale"), [("clusters-group", 0.1), ("clusters-encoding", 0.05), ("tails", 0.1)]
+    ("scenario", "scale"), [("clusters-group", 0.1), ("clusters-encoding", 0.02), ("tails", 0.05)]
 )
 def test_false_positives(scenario, scale):
     for row in measure(scenario, scale):

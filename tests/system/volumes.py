@@ -23,7 +23,8 @@ def ball(shape: tuple[int, int, int]) -> Mask:
 
 def save_mask(folder: Path, mask: Mask) -> str:
     folder.mkdir(parents=True, exist_ok=True)
-    nibabel.Nifti1Image(mask.astype(np.uint8), AFFINE).to_filename(folder / "mask.nii")
+    image = nibabel.Nifti1Image(mask.astype(np.uint8), AFFINE)  # type: ignore[no-untyped-call]
+    image.to_filename(folder / "mask.nii")
     return "mask.nii"
 
 
