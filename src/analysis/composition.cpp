@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "composition_parts.hpp"
+#include "group_space.hpp"
 
 namespace gyrus::analysis::composition {
 namespace {
@@ -31,10 +32,12 @@ engine::Job make_job(const config::Settings& settings,
                      const std::shared_ptr<compute::Device>& device) {
   const auto study = std::make_shared<const Study>(settings, *device);
   const config::Composition& wanted = study->wanted();
-  const bool tests_mean_response = (wanted.maps || settings.calibration_sets > 0) &&
-                                   settings.draws > 0 && study->cohorts.size() == 1 &&
-                                   share_a_space(study->trials.subjects);
-  engine::Job job = study->trials.start_job(study->settings, {}, tests_mean_response);
+  const Indices alike = commonest(study->cohort_numbers);
+  const bool tests_mean_response =
+      (wanted.maps || settings.calibration_sets > 0) && settings.draws > 0 &&
+      2 * std::ssize(alike) > study->subjects() && GroupSpace(study->trials.subjects).exists();
+  engine::Job job =
+      study->trials.start_job(study->settings, {}, tests_mean_response ? alike : Indices());
   for (const auto& file : {wanted.vectors, wanted.norms}) {
     if (file) job.identity.inputs.push_back(*file);
   }

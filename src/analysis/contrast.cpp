@@ -125,7 +125,6 @@ engine::Job make_job(const config::Settings& settings,
                   .bytes = study->bytes(),
                   .stages = response_stages(subjects, {.standardize = settings.standardize,
                                                        .probes = true,
-                                                       .group_mean = false,
                                                        .recipes = study->recipes})};
   job.identity.settings.erase("null.draws");
   job.identity.inputs = input_files(settings.data, subjects, settings.trials.events);

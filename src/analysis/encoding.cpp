@@ -26,7 +26,7 @@ mapping::Outline outline_of(const config::Settings& settings, const std::vector<
   for (const config::Reduction& reduction : reductions_of(settings))
     outline.maps.push_back(reduction.map);
   for (const config::Band& band : settings.bands) outline.bands.push_back(band.name);
-  outline.one_design = std::ranges::max(designs) == 0;
+  outline.designs = designs;
   std::vector<std::pair<Index, Indices>> with_folds;
   for (std::size_t i = 0; i < subjects.size(); ++i)
     with_folds.emplace_back(designs[i], subjects[i].censored());
@@ -56,7 +56,8 @@ std::vector<std::string> describe(const Study& study) {
     bands.push_back(
         fmt::format("{} ({})", settings.bands[band].name, problem.features.bands[band].size()));
   }
-  const bool alike = study.cohorts.size() == 1 && (study.has_group() || study.subjects.size() == 1);
+  const bool alike =
+      study.cohorts.size() == 1 && (share_a_space(study.subjects) || study.group() == 1);
   std::vector<std::string> notes{
       fmt::format("Subjects: {}; {} {} {} x {} voxels in {} {}", study.subjects.size(),
                   alike ? "each has" : "the first has", first.samples(),
@@ -113,9 +114,10 @@ engine::Job make_job(const config::Settings& settings,
       .identity = identity_of(*study),
       .notes = describe(*study),
       .strands = study->subjects.back().strands.end,
-      .stages = response_stages(study->subjects, {.standardize = settings.standardize,
-                                                  .probes = settings.draws > 0 && settings.data.tr,
-                                                  .group_mean = study->tests_group()}),
+      .stages = response_stages(study->subjects,
+                                {.standardize = settings.standardize,
+                                 .probes = settings.draws > 0 && settings.data.tr,
+                                 .averaged = study->tests_group() ? study->alike : Indices()}),
   };
   if (!study->calibrates()) {
     job.publication = mapping::publication(study);

@@ -16,6 +16,7 @@ using engine::Records;
 constexpr Index most_subjects = 100'000;
 constexpr Index most_voxels = 100'000'000;
 constexpr Index widest_tile = 8192;
+constexpr Index values_at_once = Index{1} << 20;
 
 bool is_per_subject(const config::PathPattern& pattern) {
   return pattern.text.find("{subject}") != std::string::npos;
@@ -133,9 +134,11 @@ std::vector<Source> open_sources(const config::Settings& settings,
 /// A small study is cut finer, to keep several ranks busy.
 void cut_tiles(std::vector<Subject>& subjects, Index tile_bytes) {
   constexpr Index fewest_tiles = 8;
+  constexpr Index narrowest = 256;
   const Index widest = std::clamp<Index>(tile_bytes / 16 / std::ssize(subjects), 1, widest_tile);
   for (Subject& subject : subjects) {
-    const Index width = std::min(widest, ceil_div(subject.voxels, fewest_tiles));
+    const Index width =
+        std::min(widest, std::max(narrowest, ceil_div(subject.voxels, fewest_tiles)));
     subject.tiles = split_by_length({0, subject.voxels}, round_up(width, compute::voxel_multiple));
   }
 }
@@ -143,13 +146,19 @@ void cut_tiles(std::vector<Subject>& subjects, Index tile_bytes) {
 void stack(Records& records, const Source& source, const GroupSpace& space) {
   const auto array = io::open_array(source.array);
   const Index rows = array->rows() / source.subjects.size();
-  Array values(rows * array->columns());
-  for (Index map = 0; map < source.subjects.size(); ++map) {
-    array->read({map * rows, (map + 1) * rows}, {0, array->columns()},
+  const Index voxels = rows * array->columns();
+  Eigen::ArrayXXd values;
+  for (const Range maps :
+       split_by_length({0, source.subjects.size()}, ceil_div(values_at_once, voxels))) {
+    values.resize(voxels, maps.size());
+    array->read({maps.begin * rows, maps.end * rows}, {0, array->columns()},
                 {values.data(), static_cast<std::size_t>(values.size())});
     if (source.zero_is_missing) values = (values == 0).select(NAN, values);
-    const Index subject = source.subjects.begin + map;
-    put_subject_map(records, subject, source.map, space.spread(subject, values.cast<float>()));
+    for (Index i = 0; i < maps.size(); ++i) {
+      const Index subject = source.subjects.begin + maps.begin + i;
+      put_subject_map(records, subject, source.map,
+                      space.spread(subject, values.col(i).cast<float>()));
+    }
   }
 }
 
@@ -159,7 +168,8 @@ engine::Stage stacking_stage(const std::vector<Source>& sources, const GroupSpac
   engine::Stage stage{.name = stacking, .checks_input = true, .prepares = true};
   for (Index number = 0; number < std::ssize(sources); ++number) {
     const Source& source = sources[number];
-    stage.bytes = std::max(stage.bytes, 40 * cells + static_cast<double>(source.cache_bytes));
+    stage.bytes = std::max(
+        stage.bytes, 40 * cells + static_cast<double>(16 * values_at_once + source.cache_bytes));
     stage.records_per_unit = std::max(stage.records_per_unit, source.subjects.size());
     stage.units.push_back({.address = {.part = number},
                            .cost = 1e7 + 500 * cells * static_cast<double>(source.subjects.size()),

@@ -58,7 +58,10 @@ GroupPlan::GroupPlan(const config::Settings& settings, const std::vector<std::st
     const std::string title = each.name.empty() ? "Group test" : "Group test " + each.name;
     const GroupDesign design = participants.design(each);
     PlannedTest planned{.subjects = design.subjects};
-    if (const std::string fault = design.model.fault(); fault.empty()) {
+    std::string fault = design.model.fault();
+    if (fault.empty() && settings.analysis == "isc" && design.model.tests_mean())
+      fault = "each subject's map rests on the others' data, so their signs cannot flip apart";
+    if (fault.empty()) {
       planned.test = std::make_shared<const stats::GroupTest>(
           design.model, each.two_sided.value_or(groups.two_sided), settings.seed, settings.draws);
       notes.push_back(fmt::format("{}: {}", title, describe(*planned.test, design)));

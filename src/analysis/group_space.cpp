@@ -43,13 +43,32 @@ GroupSpace::GroupSpace(const std::vector<Subject>& subjects, Index like)
   shape_.tiles = split_by_length({0, shape_.voxels}, widest);
 }
 
-Eigen::ArrayXf GroupSpace::spread(Index subject, const Eigen::ArrayXf& values) const {
+Indices GroupSpace::places(Index subject, Range own) const {
+  const Indices& cells = shape_.space->voxels;
+  const Indices& own_cells = members_[subject].space->voxels;
+  Indices found;
+  Index voxel = std::ranges::lower_bound(cells, own_cells[own.begin]) - cells.begin();
+  for (Index i = own.begin; i < own.end; ++i) {
+    while (cells[voxel] < own_cells[i]) ++voxel;
+    found.push_back(voxel);
+  }
+  return found;
+}
+
+template <typename Values>
+Values GroupSpace::spread_any(Index subject, const Values& values) const {
   if (is_uniform()) return values;
-  return gather(subject, {0, shape_.voxels}, 1, NAN,
-                [&](Range tile) -> Tile {
-                  return values.segment(tile.begin, tile.size()).transpose();
-                })
-      .transpose();
+  Values all = Values::Constant(shape_.voxels, NAN);
+  all(places(subject, {0, values.size()})) = values;
+  return all;
+}
+
+Eigen::ArrayXf GroupSpace::spread(Index subject, const Eigen::ArrayXf& values) const {
+  return spread_any(subject, values);
+}
+
+Array GroupSpace::spread_doubles(Index subject, const Array& values) const {
+  return spread_any(subject, values);
 }
 
 Tile GroupSpace::gather(Index subject, Range tile, Index rows, float missing,
@@ -64,18 +83,21 @@ Tile GroupSpace::gather(Index subject, Range tile, Index rows, float missing,
   const Range own{std::ranges::lower_bound(own_cells, cells[tile.begin]) - own_cells.begin(),
                   std::ranges::upper_bound(own_cells, cells[tile.end - 1]) - own_cells.begin()};
   Tile values = Tile::Constant(rows, tile.size(), missing);
-  Index voxel = tile.begin;
   for (const Range own_tile : members_[subject].tiles) {
     const Range from = own_tile.overlap(own);
     if (from.empty()) continue;
-    Indices to;
-    for (Index i = from.begin; i < from.end; ++i) {
-      while (cells[voxel] < own_cells[i]) ++voxel;
-      to.push_back(voxel - tile.begin);
-    }
+    Indices to = places(subject, from);
+    for (Index& voxel : to) voxel -= tile.begin;
     values(Eigen::all, to) = read(own_tile).middleCols(from.begin - own_tile.begin, from.size());
   }
   return values;
+}
+
+Indices commonest(const Indices& numbers) {
+  std::vector<Indices> having(std::ranges::max(numbers) + 1);
+  for (Index subject = 0; subject < std::ssize(numbers); ++subject)
+    having[numbers[subject]].push_back(subject);
+  return *std::ranges::max_element(having, {}, &Indices::size);
 }
 
 }  // namespace gyrus::analysis

@@ -6,6 +6,7 @@
 #include "gyrus/stats/score_statistic.hpp"
 #include "mapping_calibration.hpp"
 #include "mapping_fits.hpp"
+#include "mapping_groups.hpp"
 #include "mapping_null.hpp"
 #include "mapping_refit.hpp"
 #include "mapping_scores.hpp"
@@ -76,9 +77,19 @@ void add_notes(std::vector<std::string>& notes, const std::vector<SharedStudy>& 
       std::ranges::copy(test_notes(*any, each), std::back_inserter(notes));
   }
   if (study.subjects.size() > 1 && !study.has_group()) {
-    notes.emplace_back("No group maps: the subjects' voxels differ.");
+    notes.emplace_back(
+        "No group maps: the subjects' voxels differ, and are not overlapping masks on one grid.");
   } else if (study.has_group() && settings.draws > 0 && !study.tests_group()) {
-    notes.emplace_back("The group maps get no p: the subjects' features or runs differ.");
+    notes.emplace_back(
+        "The group maps get no p: the subjects' features or runs differ. See groups.at_least.");
+  } else if (study.tests_group() && std::ssize(study.alike) < study.group()) {
+    std::vector<std::string> others;
+    for (Index subject = 0; subject < study.group(); ++subject) {
+      if (!std::ranges::binary_search(study.alike, subject)) others.push_back(study.id_of(subject));
+    }
+    notes.push_back(fmt::format(
+        "The group's p leave out these subjects, whose features or runs differ from the rest: {}",
+        fmt::join(others, ", ")));
   }
 }
 
@@ -143,7 +154,11 @@ void add_studies(engine::Job& job, const std::vector<SharedStudy>& studies) {
     for (const Cohort& cohort : study->cohorts) job.bytes += cohort.feature_bytes();
     most_bytes = std::max(most_bytes, device_bytes(*study));
   }
-  if (studies.front()->calibrates()) append(job.publication, calibration(studies));
+  if (studies.front()->calibrates()) {
+    append(job.publication, calibration(studies));
+  } else {
+    add_groups(job, studies);
+  }
   job.publication.layout.texts.push_back({"/provenance/solver", {studies.front()->solver}, true});
   job.check_device = [device = studies.front()->device, most_bytes] {
     device->require(most_bytes);

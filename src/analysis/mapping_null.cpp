@@ -73,7 +73,8 @@ class ScoreSource {
     return contrast_({test.is_group ? nullptr : &cohort, test.key.part}, [&] {
       design::Features features = features_of(study_, cohort, test.key.part);
       // Or what only some subjects lost of the others' signal would be credited to the tested.
-      if (test.is_group) features.values = as_cleaned(study_.subjects, features.values);
+      if (test.is_group)
+        features.values = as_cleaned(study_.members_of(test.key.subject), features.values);
       return stats::Contrast(features, cohort.tests[study_.map_of(test.key.part)].columns,
                              cohort.sampling);
     });
@@ -237,7 +238,8 @@ MapTest sum_test(const Study& study, TestKey key, const std::string& map, Index 
 
 Indices tested_subjects(const Study& study, const Cohort& cohort) {
   Indices subjects = study.settings.draws > 0 ? cohort.subjects : Indices();
-  if (study.tests_group() && &cohort == study.cohorts.data()) subjects.push_back(study.group());
+  if (study.tests_group() && &cohort == &study.cohort_of(study.group()))
+    subjects.push_back(study.group());
   return subjects;
 }
 

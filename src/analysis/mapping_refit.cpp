@@ -198,7 +198,7 @@ engine::Stage refit_stage(const SharedStudy& study) {
 
 Tile read_refits(const Study& study, Records& records, Index subject, Index variant, Range draws,
                  Range tile) {
-  return own_or_mean(study, subject, tile, [&](Index each, Range voxels) {
+  return own_or_mean(study, subject, draws.size(), tile, [&](Index each, Range voxels) {
     return read_own_refits(study, records, each, variant, draws, voxels);
   });
 }

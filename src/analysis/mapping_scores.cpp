@@ -90,16 +90,21 @@ Stage score_stage(const SharedStudy& study) {
 
 Eigen::ArrayXf own_or_mean(const Study& study, Index subject,
                            const std::function<Eigen::ArrayXf(Index)>& of_subject) {
-  return subject == study.group() ? mean_over_subjects(subject, of_subject) : of_subject(subject);
+  if (subject != study.group()) return of_subject(subject);
+  return mean_over_subjects(subject,
+                            [&](Index each) { return study.space.spread(each, of_subject(each)); });
 }
 
-Tile own_or_mean(const Study& study, Index subject, Range tile,
+Tile own_or_mean(const Study& study, Index subject, Index rows, Range tile,
                  const std::function<Tile(Index, Range)>& of_subject) {
   if (subject != study.group()) return of_subject(subject, tile);
-  const Eigen::ArrayXf mean = mean_over_subjects(subject, [&](Index each) -> Eigen::ArrayXf {
-    return of_subject(each, tile).reshaped<Eigen::RowMajor>();
-  });
-  return Tile::Map(mean.data(), mean.size() / tile.size(), tile.size());
+  const auto values = [&](Index number) -> Eigen::ArrayXf {
+    const Index each = study.alike[number];
+    const auto read = [&](Range own) { return of_subject(each, own); };
+    return study.space.gather(each, tile, rows, NAN, read).reshaped<Eigen::RowMajor>();
+  };
+  const Eigen::ArrayXf mean = mean_over_subjects(std::ssize(study.alike), values);
+  return Tile::Map(mean.data(), rows, tile.size());
 }
 
 Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, Index row,
@@ -121,12 +126,15 @@ Eigen::ArrayXf read_scores(const Study& study, Records& records, Index subject, 
 
 Tile read_gains(const Study& study, Records& records, Index subject, Index map, Range tile) {
   Tile sum = Tile::Zero(std::ssize(study.cohort_of(subject).error_groups), tile.size());
-  Tile gains = sum;
-  for (const Index each :
-       indices_in(subject == study.group() ? Range{0, subject} : Range{subject, subject + 1})) {
-    records.read(study.tagged("gains"), {.subject = each, .part = map, .voxels = tile}, gains);
-    sum += gains;
-  }
+  const auto read = [&](Index each, Range own) {
+    Tile gains(sum.rows(), own.size());
+    records.read(study.tagged("gains"), {.subject = each, .part = map, .voxels = own}, gains);
+    return gains;
+  };
+  if (subject != study.group()) return read(subject, tile);
+  for (const Index each : study.alike)
+    sum +=
+        study.space.gather(each, tile, sum.rows(), 0, [&](Range own) { return read(each, own); });
   return sum;
 }
 

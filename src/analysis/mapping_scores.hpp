@@ -20,8 +20,8 @@ struct ScoreRows {
 Eigen::ArrayXf own_or_mean(const Study& study, Index subject,
                            const std::function<Eigen::ArrayXf(Index)>& of_subject);
 
-/// Likewise for rows x the voxels of one tile.
-Tile own_or_mean(const Study& study, Index subject, Range tile,
+/// Likewise for rows x the voxels of one tile, over the subjects of the group's test.
+Tile own_or_mean(const Study& study, Index subject, Index rows, Range tile,
                  const std::function<Tile(Index subject, Range own_tile)>& of_subject);
 
 /// One row of a subject's scores.

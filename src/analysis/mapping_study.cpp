@@ -103,7 +103,9 @@ Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on,
       device(std::move(on)),
       subjects(std::move(opened)),
       outline(std::move(wanted)),
-      cohorts(std::ranges::max(outline.cohorts) + 1) {
+      cohorts(std::ranges::max(outline.cohorts) + 1),
+      alike(commonest(outline.designs.empty() ? outline.cohorts : outline.designs)),
+      space(subjects, alike.front()) {
   try {
     solver = fit::Solver(settings.petsc_options).description();
   } catch (const InputError& error) {
@@ -115,12 +117,18 @@ Study::Study(config::Settings checked, std::shared_ptr<compute::Device> on,
 }
 
 bool Study::tests_group() const {
-  return has_group() && settings.draws > 0 && (cohorts.size() == 1 || outline.one_design);
+  return has_group() && settings.draws > 0 && 2 * std::ssize(alike) > group();
+}
+
+std::vector<Subject> Study::members_of(Index subject) const {
+  std::vector<Subject> members;
+  for (const Index each : subject == group() ? alike : Indices{subject})
+    members.push_back(subjects[each]);
+  return members;
 }
 
 Matrix Study::removed_from(Index subject) const {
-  return removed_regressors(subject == group() ? std::span(subjects)
-                                               : std::span(subjects).subspan(subject, 1));
+  return removed_regressors(members_of(subject));
 }
 
 Index Study::voxels_of(const Cohort& cohort) const {

@@ -2,12 +2,12 @@
 
 #include <memory>
 
+#include "group_space.hpp"
 #include "gyrus/compute/device.hpp"
 #include "gyrus/engine/job.hpp"
 #include "gyrus/fit/final_fit.hpp"
 #include "gyrus/stats/contrast.hpp"
 #include "gyrus/stats/sign_flips.hpp"
-#include "subjects.hpp"
 
 // Banded ridge maps with their nulls, for any analysis that can state its design. Map 0 and model 0
 // are the full model. Model m lacks some columns, and map m is what they add.
@@ -31,8 +31,8 @@ struct Outline {
   /// The bands are versions of the same columns, and the search picks one of them.
   bool alternatives = false;
   Indices cohorts;  ///< per subject, its design's number in order of appearance
-  /// The cohorts differ only in their censored samples, and so in their folds.
-  bool one_design = false;
+  /// Per subject, the same but for censored samples, which change only the folds. Empty: `cohorts`.
+  Indices designs;
 };
 
 /// How one map is tested.
@@ -79,6 +79,8 @@ struct Study {
   std::vector<Subject> subjects;
   Outline outline;
   std::vector<Cohort> cohorts;
+  Indices alike;  ///< the subjects with the commonest design, whom the group's tests are of
+  GroupSpace space;
   std::string solver;
 
   [[nodiscard]] Index maps() const { return std::ssize(outline.maps); }
@@ -104,17 +106,18 @@ struct Study {
   [[nodiscard]] std::string id_of(Index subject) const {
     return subject == group() ? "group" : subjects[subject].id;
   }
-  [[nodiscard]] bool has_group() const { return share_a_space(subjects); }
-  /// The group's test is that of the mean response, which needs one design for all.
+  [[nodiscard]] bool has_group() const { return space.exists(); }
+  /// The group's test is that of the mean response, which needs one design for most.
   [[nodiscard]] bool tests_group() const;
-  /// What cleaning took out of a subject's responses, or out of all subjects' for the group.
+  /// A subject, or those whose mean response is the group's.
+  [[nodiscard]] std::vector<Subject> members_of(Index subject) const;
+  /// What cleaning took out of the responses of all those.
   [[nodiscard]] Matrix removed_from(Index subject) const;
-  /// The group has the shape of the first subject.
   [[nodiscard]] const Subject& shape_of(Index subject) const {
-    return subjects[subject == group() ? 0 : subject];
+    return subject == group() ? space.shape() : subjects[subject];
   }
   [[nodiscard]] Index cohort_number(Index subject) const {
-    return subject == group() ? 0 : outline.cohorts[subject];
+    return outline.cohorts[subject == group() ? alike.front() : subject];
   }
   [[nodiscard]] const Cohort& cohort_of(Index subject) const {
     return cohorts[cohort_number(subject)];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "group_space.hpp"
 #include "gyrus/core/error.hpp"
 #include "gyrus/design/cleaning.hpp"
 #include "smoother.hpp"
@@ -135,19 +136,48 @@ Index most_analysed_voxels(Records& records, const std::vector<Subject>& subject
   return most;
 }
 
+Index count_rows(Records& records, Index subject, Range tile) {
+  return records.count<float>("responses", {.subject = subject, .voxels = tile}) /
+         round_up(tile.size(), compute::voxel_multiple);
+}
+
 /// Each voxel over the subjects that have it.
-void average(Records& records, const std::vector<Subject>& subjects, const Address& address,
-             Index voxels) {
+void average(Records& records, const std::vector<Subject>& subjects, const Indices& averaged,
+             const GroupSpace& space, const Address& address, Index voxels) {
   const Range tile = address.voxels;
-  Tile sum = read_responses(records, 0, tile);
-  Eigen::ArrayXf counts = Eigen::ArrayXf::Zero(sum.cols());
-  for (Index subject = 0; subject < std::ssize(subjects); ++subject) {
-    if (subject > 0) sum += read_responses(records, subject, tile);
-    counts.head(tile.size()) += read_offsets(records, subject, tile).isFinite().cast<float>();
+  const Index rows =
+      count_rows(records, averaged.front(), subjects[averaged.front()].tiles.front());
+  Tile sum = Tile::Zero(rows, tile.size());
+  Eigen::ArrayXf counts = Eigen::ArrayXf::Zero(tile.size());
+  for (const Index subject : averaged) {
+    const auto responses = [&](Range own) { return read_responses(records, subject, own); };
+    const auto analysed = [&](Range own) -> Tile {
+      return read_offsets(records, subject, own).isFinite().cast<float>().transpose();
+    };
+    sum += space.gather(subject, tile, rows, 0, responses);
+    counts += space.gather(subject, tile, 1, 0, analysed).row(0).transpose().array();
   }
   sum.array().rowwise() /= counts.max(1).transpose();
-  const Array offsets = (counts.head(tile.size()) > 0).select(Array::Zero(tile.size()), NAN);
-  put_tile(records, address, sum, offsets, voxels);
+  const Array offsets = (counts > 0).select(Array::Zero(tile.size()), NAN);
+  put_tile(records, address, compute::padded(sum), offsets, voxels);
+}
+
+Stage averaging_stage(const std::vector<Subject>& subjects, const Indices& averaged) {
+  if (averaged.empty()) return {.name = "average"};
+  const auto space = std::make_shared<const GroupSpace>(subjects, averaged.front());
+  Stage stage{.name = "average", .bytes = 3 * tile_bytes(space->shape())};
+  for (const Range tile : space->shape().tiles) {
+    const Index values = space->shape().samples() * tile.size() * std::ssize(averaged);
+    stage.units.push_back({.address = {.subject = std::ssize(subjects), .voxels = tile},
+                           .cost = mean_cost * static_cast<double>(values)});
+  }
+  stage.start = [&subjects, averaged, space](Records& records) {
+    return
+        [&, averaged, space, voxels = most_analysed_voxels(records, subjects)](const Unit& unit) {
+          average(records, subjects, averaged, *space, unit.address, voxels);
+        };
+  };
+  return stage;
 }
 
 }  // namespace
@@ -195,7 +225,6 @@ double tile_bytes(const Subject& subject) {
 std::vector<Stage> response_stages(const std::vector<Subject>& subjects, ResponseNeeds needs) {
   Stage unpacking{.name = "unpack", .checks_input = true, .prepares = true};
   Stage cleaning{.name = "clean", .prepares = true};
-  Stage averaging{.name = "average"};
   for (Index number = 0; number < std::ssize(subjects); ++number) {
     const Subject& subject = subjects[number];
     const Smoother::Needs smoothing =
@@ -221,14 +250,9 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
                                 .strands = needs.probes || !needs.recipes.empty()
                                                ? subject.strands
                                                : subject.strand_of(tile)});
-      if (number > 0 || !needs.group_mean) continue;
-      averaging.units.push_back(
-          {.address = {.subject = std::ssize(subjects), .voxels = tile},
-           .cost = mean_cost * values * static_cast<double>(subjects.size())});
     }
 
     cleaning.bytes = std::max(cleaning.bytes, tile_bytes(subject) + 20.0 * raw_values_at_once);
-    averaging.bytes = std::max(averaging.bytes, 2 * tile_bytes(subject));
   }
 
   unpacking.start = [&subjects](Records& records) {
@@ -244,18 +268,11 @@ std::vector<Stage> response_stages(const std::vector<Subject>& subjects, Respons
       clean(records, subjects[unit.address.subject], unit.address, needs, raw);
     };
   };
-  averaging.start = [&subjects](Records& records) {
-    return [&, voxels = most_analysed_voxels(records, subjects)](const Unit& unit) {
-      average(records, subjects, unit.address, voxels);
-    };
-  };
-  return {unpacking, cleaning, averaging};
+  return {unpacking, cleaning, averaging_stage(subjects, needs.averaged)};
 }
 
 Tile read_responses(Records& records, Index subject, Range tile) {
-  const Index count = records.count<float>("responses", {.subject = subject, .voxels = tile});
-  return read_responses(records, subject, tile,
-                        {0, count / round_up(tile.size(), compute::voxel_multiple)});
+  return read_responses(records, subject, tile, {0, count_rows(records, subject, tile)});
 }
 
 Tile read_responses(Records& records, Index subject, Range tile, Range rows) {

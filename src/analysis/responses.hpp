@@ -11,8 +11,8 @@ namespace gyrus::analysis {
 
 struct ResponseNeeds {
   bool standardize;
-  bool probes;  ///< some voxels from all of a subject's tiles, for its noise model
-  bool group_mean;
+  bool probes;       ///< some voxels from all of a subject's tiles, for its noise model
+  Indices averaged;  ///< the subjects whose mean response is wanted
   /// Per subject, if its tiles are to hold patterns in place of its samples.
   std::span<const design::PatternRecipe> recipes;
 };

@@ -131,11 +131,12 @@ TrialStudy::TrialStudy(const config::Settings& settings, Index tile_bytes)
 }
 
 engine::Job TrialStudy::start_job(const config::Settings& settings,
-                                  std::vector<config::PathPattern> inputs, bool group_mean) const {
+                                  std::vector<config::PathPattern> inputs,
+                                  const Indices& averaged) const {
   engine::Job job{.identity = {settings.keys, {{"null.draws", settings.draws}}},
                   .strands = subjects.back().strands.end,
                   .stages = response_stages(subjects, {.standardize = settings.standardize,
-                                                       .group_mean = group_mean,
+                                                       .averaged = averaged,
                                                        .recipes = recipes})};
   job.identity.settings.erase("null.draws");
   inputs.insert(inputs.end(), settings.trials.events.begin(), settings.trials.events.end());

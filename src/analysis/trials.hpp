@@ -47,11 +47,11 @@ struct TrialStudy {
 
   /// A job with its identity, first note and strands, and the stages that make the patterns. A
   /// shard with any strand of a subject has all its tiles. `inputs` are the analysis's own files.
-  /// `group_mean` needs the same trials in all subjects, and adds their mean as one more. This
+  /// The `averaged` subjects need the same trials, and their mean is one more subject. This
   /// study must outlive the job.
   [[nodiscard]] engine::Job start_job(const config::Settings& settings,
                                       std::vector<config::PathPattern> inputs,
-                                      bool group_mean = false) const;
+                                      const Indices& averaged = {}) const;
 
   /// As read_responses; read_offsets tells which voxels can be analysed.
   [[nodiscard]] Tile read_tile(engine::Records& records, Index subject, Range tile,

@@ -79,12 +79,8 @@ void read_groups(const Value& root, Settings& settings) {
 
 void read_ridge_groups(const Value& root, Settings& settings) {
   Groups groups = read_tests(root["groups"], settings);
-  if (const Value counts = root["groups"]["at_least"]) {
-    Indices& least = groups.at_least.emplace(
-        read_distinct(counts, max_counts, [](const Value& item) { return item.integer(0); }));
-    std::erase(least, 0);
-    std::ranges::sort(least);
-  }
+  groups.at_least = read_distinct(root["groups"]["at_least"], max_counts,
+                                  [](const Value& item) { return item.integer(1); });
   settings.groups = std::make_shared<const Groups>(std::move(groups));
 }
 

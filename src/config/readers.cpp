@@ -65,6 +65,7 @@ void read_ridge_maps(const Value& root, Settings& settings) {
   const Value sets = root["calibrate"]["sets"];
   settings.calibration_sets = sets.integer(2, max_calibration_sets).value_or(0);
   require(settings.draws > 0, "null.draws above 0", {sets});
+  read_ridge_groups(root, settings);
   settings.petsc_options = root["solver"]["petsc_options"].text().value_or("");
   settings.output.weights = root["output"]["weights"].boolean().value_or(settings.output.weights);
 }

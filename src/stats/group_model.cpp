@@ -46,11 +46,11 @@ std::string project(const GroupModel& model, const Vector& present, GroupFit& fi
   return (family_say > negligible).count() < 2 ? "it rests on a single family" : "";
 }
 
-bool is_covered(const GroupModel& model, const Vector& present) {
-  Array surplus = Array::Zero(std::ranges::max(model.levels) + 1);
+Array count_by_level(const GroupModel& model, const Vector& present) {
+  Array counts = Array::Zero(std::ranges::max(model.levels) + 1);
   for (Index subject = 0; subject < model.subjects(); ++subject)
-    surplus[model.levels[subject]] += present[subject] - model.coverage;
-  return (surplus > -1e-9).all();
+    counts[model.levels[subject]] += present[subject];
+  return counts;
 }
 
 }  // namespace
@@ -68,7 +68,10 @@ std::string GroupModel::fault() const {
 
 std::optional<GroupFit> GroupFit::of(const GroupModel& model, const Vector& present) {
   GroupFit fit;
-  if (!is_covered(model, present) || !project(model, present, fit).empty()) return std::nullopt;
+  const Array counts = count_by_level(model, present);
+  const Array needed = model.coverage * count_by_level(model, Vector::Ones(model.subjects()));
+  if ((counts < needed - 1e-9).any() || !project(model, present, fit).empty()) return std::nullopt;
+  if (counts.size() > 1) fit.caution += 1 / counts.square().minCoeff();
   fit.family_gram = gram(fit.family_basis);
   fit.wary_fit.resize(0, model.subjects());
   if (fit.nuisance().cols() == 0) return fit;

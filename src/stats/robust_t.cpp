@@ -69,9 +69,10 @@ std::shared_ptr<Statistic> flipped_t(compute::Device& device, const GroupModel& 
       scores[model.families[subject]] += fit.say[subject] * residuals[subject];
       c.row(model.families[subject]) += residuals[subject] * fit.basis.row(subject);
     }
-    g = c * fit.family_gram - 2 * scores.asDiagonal() * fit.family_basis;
+    const double shrinkage = 1 / (fit.caution * fit.caution);
+    g = shrinkage * (c * fit.family_gram - 2 * scores.asDiagonal() * fit.family_basis);
     observed[voxel.number] = static_cast<float>(voxel.t);
-    terms[0](0, voxel.number) = static_cast<float>(scores.squaredNorm());
+    terms[0](0, voxel.number) = static_cast<float>(shrinkage * scores.squaredNorm());
     // Fewer subjects may span fewer columns. The tested one stays last.
     for (Index column = 0, at = 1 + 2 * (columns - c.cols()); column < c.cols(); ++column) {
       terms[at++].col(voxel.number) = c.col(column).cast<float>();

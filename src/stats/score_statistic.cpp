@@ -146,6 +146,26 @@ void ScoreStatistic::load(const Tile& responses) {
   }
 }
 
+Tile ScoreStatistic::scaled_pairs() {
+  const Index count = blocks_.count();
+  Tile all(1 + pair_row(count, 0, count), summary_.block().columns);
+  for (const Range strip : compute::strips_of(device_, summary_.block())) {
+    const Block loaded = strips_.at(strip.begin / device_.grain().voxels).block();
+    Block pairs = loaded.slice(pairs_);
+    if (!by_pairs_) {
+      pairs = parts_.resize(device_, all.rows() - 1, strip.size());
+      device_.multiply_pairs(loaded.slice(scores_), count, count - 1, pairs);
+    }
+    const Block out = Block{all.data(), all.rows(), all.cols(), all.cols()}.strip(strip);
+    device_.download(loaded.row(0), out.row(0));
+    device_.download(pairs, out.slice({1, out.rows}));
+  }
+  const Eigen::RowVectorXf inverse =
+      compute::download(device_, summary_.block().row(1)).cwiseInverse();
+  for (Index row = 0; row < all.rows(); ++row) all.row(row).array() *= inverse.array();
+  return all;
+}
+
 void ScoreStatistic::draw(Range draws, Range strip, Block out) {
   using Kind = SignOperators::Kind;
   const Block loaded = strips_.at(strip.begin / device_.grain().voxels).block();

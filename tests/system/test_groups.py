@@ -8,6 +8,7 @@ import pytest
 from nilearn.mass_univariate import permuted_ols
 from scipy import stats
 
+from calibration import measure
 from calibration.rates import below
 from harness import assert_identical, gyrus, map_file, read_results, run, toml
 from stacks import group_tests, write_participants, write_stacks
@@ -69,7 +70,7 @@ def test_two_groups_take_the_larger_p_of_all_permutations_and_all_flips(tmp_path
 
     permuted = stats.permutation_test([y[:5], y[5:]], welch).null_distribution
     signs = 1 - 2 * (np.arange(1024)[:, None, None] >> np.arange(10)[:, None] & 1)
-    flipped = welch(*np.split(signs * (y - y.mean(0)), 2, axis=1), axis=1)
+    flipped = (1 + 1 / 5**2) * welch(*np.split(signs * (y - y.mean(0)), 2, axis=1), axis=1)
     t = welch(y[:5], y[5:])
     p, p_fwer = np.maximum(exact_p(abs(t), abs(permuted)), exact_p(abs(t), abs(flipped)))
     np.testing.assert_allclose(found["t"], t, rtol=1e-4, atol=1e-5)
@@ -255,3 +256,10 @@ def test_ranks_and_shards_give_the_same_bits(tmp_path, rng):
         gyrus("run", config, "--out", tmp_path / "shards", "--shard", shard, ranks=1)
     gyrus("merge", tmp_path / "shards", ranks=1)
     assert_identical(read_results(tmp_path / "shards"), whole)
+
+
+def test_a_small_noisy_group_is_calibrated_where_the_usual_shuffle_is_not():
+    (row,) = measure("between-groups-unequal-17", 0.2)
+    assert 0.025 <= row.per_voxel()[0] <= 0.065, row.markdown()
+    assert row.family_wise()[1] <= 0.065, row.markdown()
+    assert (row.shuffle <= 0.05).mean() > 0.1

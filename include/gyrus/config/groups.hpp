@@ -34,8 +34,7 @@ struct Groups {
   double coverage = 0.5;
   bool two_sided = true;
   std::vector<GroupTest> tests;
-  /// For ridge maps: each k of "in at least k subjects". Empty: none. Not given: the default.
-  std::optional<Indices> at_least;
+  Indices at_least;  ///< for ridge maps: each k of "in at least k subjects"
 
   // Of the group analysis.
   std::vector<MapStack> stacks;

@@ -42,6 +42,9 @@ struct GroupFit {
   /// Gives the coefficients of the nuisance from a fit that trusts a subject the less, the more
   /// say it has.
   Matrix wary_fit;
+  /// Flips of a very small group's residuals give a t with too light a tail, and are raised by
+  /// this.
+  double caution = 1;
 
   [[nodiscard]] auto nuisance() const { return basis.leftCols(basis.cols() - 1); }
   [[nodiscard]] auto own() const { return basis.rightCols<1>(); }

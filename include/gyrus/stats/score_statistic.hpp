@@ -21,6 +21,10 @@ class ScoreStatistic final : public Statistic {
   [[nodiscard]] compute::Block summary() const override { return summary_.block(); }
   void draw(Range draws, Range strip, compute::Block out) override;
 
+  /// Over each voxel's scale: its observed value, and below it the products of all pairs of blocks.
+  /// These add over subjects. NaN for a voxel without data.
+  [[nodiscard]] Tile scaled_pairs();
+
   /// Multiply-adds per voxel and draw.
   static Index draw_cost(Index blocks, Index width);
 
