@@ -175,6 +175,9 @@ SCENARIOS: Scenarios = {
     "long-uneven": flip(
         "3,000 volumes, autocorrelation 0 to 0.9", long(samples=3000, noise="uneven"), 0.12
     ),
+    "shown-again": flip(
+        "One film shown three times", films.shown_again, 0.6, data={"tr": TR, "runs": [152] * 3}
+    ),
     "heavy-tails": flip("Heavy tails", long(samples=400, noise="heavy"), 0.6),
     "spikes": flip("Spikes in all voxels at once", long(samples=400, noise="spikes"), 0.35),
     "sparse": flip("A rare label", films.rare_label, 0.12),

@@ -75,6 +75,13 @@ def drifting(rng: Generator, effect: float) -> DataSet:
     return y, {"others": series(rng, 400, 3, 0.8), "tested": tested}
 
 
+def shown_again(rng: Generator, effect: float) -> DataSet:
+    """Three showings of 152 volumes. Half of the noise is a response that the features miss."""
+    y, bands = film(rng, effect, 152, 5)
+    noise = series(rng, 3 * 152, VOXELS, 0.5)
+    return np.tile(y, (3, 1)) + noise, {name: np.tile(x, (3, 1)) for name, x in bands.items()}
+
+
 def trials(
     rng: Generator, effect: float, stimuli: int, repeats: int, labels: bool = False
 ) -> DataSet:

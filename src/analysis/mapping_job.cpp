@@ -72,6 +72,9 @@ void add_notes(std::vector<std::string>& notes, const std::vector<SharedStudy>& 
         study.refits() ? ", each with a refit" : "",
         1 / static_cast<double>(cohort.flips.count() + 1)));
   }
+  if (!cohort.sampling.blocks.repeats.empty())
+    notes.emplace_back(
+        "Runs with the same features count as one film shown again, and flip together.");
   for (const SharedStudy& any : studies) {
     for (const Cohort& each : any->cohorts)
       std::ranges::copy(test_notes(*any, each), std::back_inserter(notes));

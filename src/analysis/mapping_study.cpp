@@ -88,9 +88,9 @@ void complete(Cohort& cohort, const Study& study, Design design) {
   }
   if (!study.tests_gains()) return;
   const stats::Blocks& blocks = cohort.sampling.blocks;
-  for (const Range block : blocks.ranges) {
-    cohort.error_groups.emplace_back(blocks.order.begin() + block.begin,
-                                     blocks.order.begin() + block.end);
+  for (Index block = 0; block < blocks.count(); ++block) {
+    Indices& samples = cohort.error_groups.emplace_back();
+    for (const Index row : blocks.rows_of(block)) samples.push_back(blocks.order[row]);
   }
 }
 

@@ -34,6 +34,23 @@ Indices infer_stimuli(const Matrix& features) {
   return conditions ? indices_in({0, features.rows()}) : stimuli;
 }
 
+/// Per run, the first with the same features. Whatever they miss of that film's response repeats
+/// too.
+Indices first_showings(const std::vector<Range>& runs, const Matrix& features) {
+  const auto rows = [&](Range run) { return features.middleRows(run.begin, run.size()).array(); };
+  const Eigen::ArrayXd rounding =
+      1e-6 * (features.colwise().maxCoeff() - features.colwise().minCoeff()).transpose();
+  Indices firsts;
+  for (const Range run : runs) {
+    const auto is_same = [&](Range other) {
+      return other.size() == run.size() &&
+             ((rows(run) - rows(other)).abs().rowwise() - rounding.transpose() <= 0).all();
+    };
+    firsts.push_back(std::ranges::find_if(runs, is_same) - runs.begin());
+  }
+  return firsts;
+}
+
 }  // namespace
 
 Index gap_for(const config::Settings& settings, const config::FoldRule& rule) {
@@ -104,7 +121,9 @@ std::vector<std::string> read_items(const config::Data& data, const Subject& sub
 
 stats::Sampling make_sampling(const config::Data& data, const Subject& subject,
                               const Matrix& features) {
-  if (data.tr) return {subject.runs, data.tr, stats::time_blocks(subject.runs)};
+  if (data.tr)
+    return {subject.runs, data.tr,
+            stats::time_blocks(subject.runs, first_showings(subject.runs, features))};
   if (!data.samples) return {subject.runs, {}, stats::trial_blocks(infer_stimuli(features))};
   return {subject.runs, {}, stats::trial_blocks(number_distinct(read_items(data, subject)))};
 }

@@ -50,7 +50,7 @@ void add_own(WhitenedContrast& contrast, const Matrix& own, const Matrix& to_blu
   const double mean = axes.values.sum() / static_cast<double>(copies.cols());
   contrast.own = axes.vectors *
                  (axes.values.array() / (axes.values.array() + mean)).sqrt().matrix().asDiagonal();
-  contrast.inflated = inflate(contrast.own, contrast.others, sampling.blocks.ranges);
+  contrast.inflated = inflate(contrast.own, contrast.others, sampling.blocks);
 }
 
 RowVector variance_weights(const WhitenedContrast& contrast, Autoregression process,
@@ -148,10 +148,8 @@ double Contrast::effective_blocks(const Matrix& removed) const {
       with_others(basis, Whitener({.first = sampling_.tr ? 0.4 : 0}, sampling_.runs));
   add_own(typical, own, own, sampling_);
   Vector mass(sampling_.blocks.count());
-  for (Index i = 0; i < mass.size(); ++i) {
-    const Range block = sampling_.blocks.ranges[i];
-    mass[i] = typical.own.middleRows(block.begin, block.size()).squaredNorm();
-  }
+  for (Index i = 0; i < mass.size(); ++i)
+    mass[i] = typical.own(sampling_.blocks.rows_of(i), Eigen::all).squaredNorm();
   return std::pow(mass.sum(), 3) / mass.squaredNorm() / typical.inflated.squaredNorm();
 }
 

@@ -30,6 +30,20 @@ Indices recut(RandomStream& random, Index samples) {
   return rows;
 }
 
+/// Every showing of a film is recut alike.
+Indices recut(RandomStream& random, const Blocks& blocks) {
+  Indices distinct;
+  for (const Range block : blocks.ranges)
+    std::ranges::copy(indices_in(block), std::back_inserter(distinct));
+  const Indices sources = recut(random, std::ssize(distinct));
+  Indices rows(blocks.order.size());
+  for (std::size_t i = 0; i < distinct.size(); ++i) rows[distinct[i]] = distinct[sources[i]];
+  for (const auto& [block, again] : blocks.repeats)
+    std::copy_n(rows.begin() + blocks.ranges[block].begin, again.size(),
+                rows.begin() + again.begin);
+  return rows;
+}
+
 /// A block takes the rows of another, in cycles where that one is shorter.
 Indices traded(RandomStream& random, const Blocks& blocks) {
   Indices sources = indices_in({0, blocks.count()});
@@ -55,22 +69,20 @@ Remainder::Remainder(const design::Features& features, Indices tested, const Con
       whitener_(whitener_of(remainder_, others_, sampling_)) {
   others_ = orthonormal(whitener_.apply(others_));
   remainder_ = without(others_, whitener_.apply(remainder_));
-  inflated_ = inflate(remainder_, others_, sampling_.blocks.ranges);
+  inflated_ = inflate(remainder_, others_, sampling_.blocks);
 }
 
 design::Features Remainder::flipped(const Eigen::RowVectorXf& signs) const {
   Matrix remainder = inflated_;
-  for (Index block = 0; block < signs.size(); ++block) {
-    const Range rows = sampling_.blocks.ranges[block];
-    remainder.middleRows(rows.begin, rows.size()) *= signs[block];
-  }
+  for (Index block = 0; block < signs.size(); ++block)
+    remainder(sampling_.blocks.rows_of(block), Eigen::all) *= signs[block];
   return with(remainder);
 }
 
 design::Features Remainder::moved(std::uint64_t seed, Index number) const {
   RandomStream random(seed, "meaningless features", number);
   const Indices rows =
-      sampling_.tr ? recut(random, remainder_.rows()) : traded(random, sampling_.blocks);
+      sampling_.tr ? recut(random, sampling_.blocks) : traded(random, sampling_.blocks);
   return with(remainder_(rows, Eigen::all));
 }
 

@@ -67,10 +67,12 @@ const ScoreStatistic::Operators& ScoreStatistic::operators(int kind) {
   made.to_observed = Buffer(device_, white.whitener.pull_back(white.own, samples));
   if (const double share = steady_share(blocks_, noise_); share > 0)
     made.to_scale = Buffer(device_, share * white.to_variance);
-  for (const Range block : blocks_.ranges) {
+  const auto add_scores = [&](Range block) {
     const auto rows = white.inflated.middleRows(block.begin, block.size());
     made.to_scores.emplace_back(device_, white.whitener.pull_back(rows, block));
-  }
+  };
+  for (const Range block : blocks_.ranges) add_scores(block);
+  for (const Blocks::Repeat& repeat : blocks_.repeats) add_scores(repeat.rows);
   return made;
 }
 
@@ -87,10 +89,13 @@ void ScoreStatistic::score(int kind, Block residual, Block out) {
 
   const Block scores =
       by_pairs_ ? spare_scores_.resize(device_, count * width_, out.columns) : out.slice(scores_);
-  for (Index i = 0; i < count; ++i) {
-    device_.multiply(of.to_scores[i].block(), residual.slice(Whitener::reach(blocks_.ranges[i])),
-                     scores.slice({i * width_, (i + 1) * width_}), Update::assign);
-  }
+  auto to_scores = of.to_scores.begin();
+  const auto score_block = [&](Index block, Range rows, Update update) {
+    device_.multiply((to_scores++)->block(), residual.slice(Whitener::reach(rows)),
+                     scores.slice({block * width_, (block + 1) * width_}), update);
+  };
+  for (Index i = 0; i < count; ++i) score_block(i, blocks_.ranges[i], Update::assign);
+  for (const auto& [block, rows] : blocks_.repeats) score_block(block, rows, Update::add);
   const Block pairs = out.slice(pairs_);
   device_.multiply_pairs(scores, count, by_pairs_ ? count - 1 : 1, pairs);
   device_.multiply(summarise_.block(), pairs.slice({0, summarise_.block().columns}),

@@ -38,14 +38,15 @@ Matrix orthonormal(const Matrix& x) {
   return solve_lower(cholesky(gram(x)), x.transpose()).transpose();
 }
 
-Matrix inflate(const Matrix& x, const Matrix& basis, const std::vector<Range>& blocks) {
+Matrix inflate(const Matrix& x, const Matrix& basis, const Blocks& blocks) {
   Matrix inflated(x.rows(), x.cols());
-  for (const Range block : blocks) {
-    const Eigensystem leverage = principal_axes(basis.middleRows(block.begin, block.size()));
+  for (Index block = 0; block < blocks.count(); ++block) {
+    const Indices rows = blocks.rows_of(block);
+    const Eigensystem leverage = principal_axes(basis(rows, Eigen::all));
     const Vector gain = (1 - leverage.values.array()).max(1e-6).rsqrt() - 1;
-    const auto rows = x.middleRows(block.begin, block.size());
-    inflated.middleRows(block.begin, block.size()) =
-        rows + leverage.vectors * (gain.asDiagonal() * (leverage.vectors.transpose() * rows));
+    Matrix part = x(rows, Eigen::all);
+    part += leverage.vectors * (gain.asDiagonal() * (leverage.vectors.transpose() * part));
+    inflated(rows, Eigen::all) = part;
   }
   return inflated;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gyrus/core/matrix.hpp"
+#include "gyrus/stats/blocks.hpp"
 
 // Growing an orthonormal basis, and projecting it out.
 namespace gyrus::stats {
@@ -26,7 +27,7 @@ bool exceeds_rank(const Matrix& basis, const Matrix& x, Index rank);
 Matrix orthonormal(const Matrix& x);
 
 /// Undoes, block by block, the shrinkage of projecting `basis` out (CR2; Bell and McCaffrey, 2002).
-Matrix inflate(const Matrix& x, const Matrix& basis, const std::vector<Range>& blocks);
+Matrix inflate(const Matrix& x, const Matrix& basis, const Blocks& blocks);
 
 /// Orthonormal axes of what `x` adds to `basis`: the strongest, up to `most`.
 Matrix added_axes(const Matrix& basis, const Matrix& x, Index most);

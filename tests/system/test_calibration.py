@@ -18,6 +18,7 @@ def assert_calibrated(row):
     [
         ("correlated-20", 0.04, 0.75),
         ("short-uneven", 0.1, 0.5),
+        ("shown-again", 0.04, 0.5),
         ("sparse-loud", 0.04, 0.5),
         ("drift", 0.04, 0.3),
         ("wide-layer", 0.03, 0.3),
