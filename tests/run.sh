@@ -12,5 +12,6 @@ if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
   cp tests/requirements.txt .venv/
 fi
 
-ctest --test-dir build --output-on-failure --no-tests=error --timeout 900
-.venv/bin/python -m pytest "$@"
+ctest --test-dir build --output-on-failure --no-tests=error --timeout 900 --parallel 2
+# Two at once, as much of a test is waiting for MPI to start.
+.venv/bin/python -m pytest --numprocesses 2 --dist loadfile "$@"
