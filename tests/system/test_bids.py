@@ -116,6 +116,16 @@ def test_trials_come_from_the_events(study):
     assert "39 trials x 43 voxels in 3 runs" in gyrus("plan", study / "study.toml", ranks=1).stdout
 
 
+def test_a_contrast_takes_its_events_and_start_time(study):
+    config = {"analysis": "contrast", "data": {"bids": "."}, "contrasts": {"ab": "a - b"}}
+    (study / "study.toml").write_text(toml(config))
+    found = run(study / "study.toml")
+    given = run(study / "study.toml", "--set", "glm.slice_time=0.9", out="given")
+    assert found["subjects/01/design"].shape == (3 * VOLUMES, 2)
+    assert np.array_equal(found["subjects/01/design"], given["subjects/01/design"])
+    assert np.isfinite(found["subjects/02/contrast/ab/p"]).all()
+
+
 def test_an_open_choice_lists_the_options(study):
     for file in list(study.rglob(f"*{MNI}*")):
         shutil.copy(file, str(file).replace(MNI, "space-T1w"))
