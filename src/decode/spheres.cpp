@@ -27,11 +27,17 @@ Indices Spheres::around(Index voxel) const {
   const Index cell = cells_[voxel];
   const Step centre(cell % shape_[0], cell / strides[1] % shape_[1], cell / strides[2]);
   Indices voxels;
+  voxels.reserve(steps_.size());
+  auto found = cells_.begin();
+  Index previous = 0;
   for (const Step& step : steps_) {
     const Step place = centre + step;
     if ((place < 0 || place >= shape_).any()) continue;
     const Index wanted = (place * strides).sum();
-    const auto found = std::ranges::lower_bound(cells_, wanted);
+    // Cells ascend, so it lies no further from the one before than their difference.
+    found =
+        std::lower_bound(found, found + std::min(wanted - previous, cells_.end() - found), wanted);
+    previous = wanted;
     if (found != cells_.end() && *found == wanted) voxels.push_back(found - cells_.begin());
   }
   return voxels;
