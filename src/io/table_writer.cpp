@@ -35,11 +35,17 @@ void write_row(OutputFile& out, const std::vector<std::string>& cells) {
 
 void write_table(const std::filesystem::path& file, const std::vector<std::string>& header,
                  const std::vector<std::vector<std::string>>& rows) {
+  write_table(file, header, std::ssize(rows), [&](Index number) { return rows[number]; });
+}
+
+void write_table(const std::filesystem::path& file, const std::vector<std::string>& header,
+                 Index count, const std::function<std::vector<std::string>(Index)>& row) {
   OutputFile out(file);
   write_row(out, header);
-  for (const auto& row : rows) {
-    ensure(row.size() == header.size(), "a row has one cell per column");
-    write_row(out, row);
+  for (Index number = 0; number < count; ++number) {
+    const std::vector<std::string> cells = row(number);
+    ensure(cells.size() == header.size(), "a row has one cell per column");
+    write_row(out, cells);
   }
   out.close();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,10 @@ RowNames read_row_names(const std::filesystem::path& file, const std::string& co
 /// Tab-separated. No cell can break a row or become a spreadsheet formula.
 void write_table(const std::filesystem::path& file, const std::vector<std::string>& header,
                  const std::vector<std::vector<std::string>>& rows);
+
+/// The same for `count` rows that are made one at a time.
+void write_table(const std::filesystem::path& file, const std::vector<std::string>& header,
+                 std::ptrdiff_t count,
+                 const std::function<std::vector<std::string>(std::ptrdiff_t)>& row);
 
 }  // namespace gyrus::io
