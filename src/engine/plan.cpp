@@ -5,6 +5,7 @@
 #include "gyrus/engine/estimate.hpp"
 #include "gyrus/engine/quantities.hpp"
 #include "gyrus/engine/run.hpp"
+#include "gyrus/engine/survey.hpp"
 
 namespace gyrus::engine {
 namespace {
@@ -24,14 +25,17 @@ class Discard final : public Records {
 
 }  // namespace
 
+void check_input(const World& world, const Stage& stage, const std::vector<Unit>& units) {
+  Discard discard;
+  Worker worker;
+  world.together([&] { worker = stage.start(discard); });
+  deal_units(world, units, worker, [](double) {});
+}
+
 void plan(const World& world, const Job& job, Index ranks, std::optional<double> memory) {
   check_memory(world, job, memory, world.ranks_on_host());
-  Discard discard;
   for (const Stage& stage : job.stages) {
-    if (!stage.checks_input) continue;
-    Worker worker;
-    world.together([&] { worker = stage.start(discard); });
-    deal_units(world, stage.units, worker, [](double) {});
+    if (stage.checks_input) check_input(world, stage, stage.units);
   }
   if (!world.is_root()) return;
 

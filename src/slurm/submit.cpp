@@ -108,6 +108,11 @@ class Submission {
     const engine::Survey surveyed =
         engine::survey(world_, job_, request_.out, engine::Trust::checksums);
     if (surveyed.finished) return world_.say("Already finished: " + request_.out.string());
+    for (std::size_t i = 0; i < job_.stages.size(); ++i) {
+      // Otherwise one task would find the fault while all others worked.
+      if (const engine::Stage& stage = job_.stages[i]; stage.checks_input && !stage.prepares)
+        engine::check_input(world_, stage, surveyed.pending[i]);
+    }
     settle_ledger(queued, surveyed);
 
     std::map<Index, double> seconds = size_tasks(job_, surveyed, request_.profile, ledger_.shards);

@@ -33,6 +33,9 @@ enum class Trust {
 /// Collective. Refuses a folder that holds another study. Writes nothing.
 Survey survey(const World& world, const Job& job, const std::filesystem::path& out, Trust trust);
 
+/// Runs these units of a stage that checks input, and keeps nothing. Collective.
+void check_input(const World& world, const Stage& stage, const std::vector<Unit>& units);
+
 /// Records in the folder that the surveyed job will run in so many shards. Local.
 void enrol(const Job& job, const Survey& surveyed, const std::filesystem::path& out, Index shards);
 
