@@ -17,6 +17,7 @@
 #include "input_faults.hpp"
 #include "isc.hpp"
 #include "region_maps.hpp"
+#include "rsa.hpp"
 #include "socialgnn.hpp"
 
 namespace gyrus::analysis {
@@ -30,6 +31,7 @@ engine::Job make_job(const engine::Origin& origin, const std::shared_ptr<compute
                                               {"fields", fields::make_job},
                                               {"group", group::make_job},
                                               {"isc", isc::make_job},
+                                              {"rsa", similarity::make_job},
                                               {"socialgnn", socialgnn::make_job}};
 
   use_one_blas_thread();

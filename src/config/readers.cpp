@@ -17,6 +17,10 @@ void require(bool given, std::string_view name, std::initializer_list<Value> dep
   }
 }
 
+bool names_subject(const PathPattern& pattern) {
+  return pattern.text.find("{subject}") != std::string::npos;
+}
+
 std::optional<double> read_positive(const Value& value) {
   const auto number = value.number();
   if (!number || *number > 0) return number;
@@ -50,11 +54,15 @@ FoldRule read_folds(const Value& value) {
   return rule;
 }
 
-void read_ridge_maps(const Value& root, Settings& settings) {
+void read_alphas(const Value& root, Settings& settings) {
   std::set<double> alphas;
   for (const Value& item : root["search"]["alphas"].items(max_alphas))
     alphas.insert(read_positive(item).value_or(1));
   settings.search.alphas.assign(alphas.begin(), alphas.end());
+}
+
+void read_ridge_maps(const Value& root, Settings& settings) {
+  read_alphas(root, settings);
   settings.search.shared = root["search"]["shared"].boolean().value_or(false);
   const Value method = root["null"]["method"];
   if (const std::string name = method.text().value_or("flip"); name == "refit") {

@@ -17,11 +17,13 @@ inline constexpr Index max_samples = 1'000'000'000;
 
 /// Records a fault for each of `dependents` that is present without the key `name`.
 void require(bool given, std::string_view name, std::initializer_list<Value> dependents);
+bool names_subject(const PathPattern& pattern);
 std::optional<double> read_positive(const Value& value);
 std::optional<PathPattern> read_path(const Value& value, const std::filesystem::path& folder);
 /// A required path, or a list with one per run.
 std::vector<PathPattern> read_paths(const Value& value, const std::filesystem::path& folder);
 FoldRule read_folds(const Value& value);
+void read_alphas(const Value& root, Settings& settings);
 /// The keys of the search, the null and the solver that all ridge maps have.
 void read_ridge_maps(const Value& root, Settings& settings);
 
@@ -76,5 +78,6 @@ void read_encoding(const Value& root, Settings& settings);
 void read_isc(const Value& root, Settings& settings);
 void read_localiser(const Value& root, Settings& settings);
 void read_composition(const Value& root, Settings& settings);
+void read_rsa(const Value& root, Settings& settings);
 
 }  // namespace gyrus::config

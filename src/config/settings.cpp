@@ -14,13 +14,10 @@ using std::filesystem::path;
 
 constexpr Index max_subjects = 100'000;
 
-bool names_subject(const PathPattern& pattern) {
-  return pattern.text.find("{subject}") != std::string::npos;
-}
-
-Data read_data(const Value& table, const path& folder) {
+Data read_data(const Value& table, const path& folder, bool needs_responses) {
   Data data;
-  if (!table["bids"]) data.responses = read_paths(table["responses"], folder);
+  if (!table["bids"] && (needs_responses || table["responses"]))
+    data.responses = read_paths(table["responses"], folder);
   data.dataset = table["dataset"].text().value_or("");
   data.mask = read_path(table["mask"], folder);
   if (const Value mesh = table["mesh"]) data.meshes = read_paths(mesh, folder);
@@ -78,6 +75,7 @@ const std::map<std::string, Reader> analyses{
     {"fields", read_fields},
     {"group", read_group_analysis},
     {"isc", read_isc},
+    {"rsa", read_rsa},
     {"socialgnn", read_socialgnn},
 };
 
@@ -108,7 +106,8 @@ Settings load_settings(const path& file, const std::vector<std::string>& overrid
     return settings;
   }
   if (settings.analysis != "group") {
-    settings.data = read_data(root["data"], settings.file.parent_path());
+    settings.data =
+        read_data(root["data"], settings.file.parent_path(), settings.analysis != "rsa");
     read_cleaning(root, settings.file.parent_path(), settings.data);
     settings.standardize =
         root["preprocess"]["standardize"].boolean().value_or(settings.standardize);

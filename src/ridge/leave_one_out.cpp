@@ -139,10 +139,14 @@ LeaveOneOut::Fit LeaveOneOut::fit(const Tile& responses) {
   return fit;
 }
 
-double LeaveOneOut::cost_per_voxel(Index training, Index held_out, Index alphas) {
-  constexpr Index most_factors = 12;
-  return static_cast<double>(training *
-                             (std::min(alphas, most_factors) * training / 2 + training + held_out));
+LeaveOneOut::Cost LeaveOneOut::cost(Index training, Index held_out, Index alphas) {
+  constexpr Index usual_factors = 10;
+  const Index most = alphas > 0 ? alphas : std::ssize(alphas_for_spectrum({}));
+  const auto factors = static_cast<double>(std::min(most, usual_factors));
+  const auto n = static_cast<double>(training);
+  const auto all = static_cast<double>(training + held_out);
+  return {(30 + 6 * factors) * n * n * n, n * (factors * n / 2 + all),
+          4 * all * (static_cast<double>(std::min<Index>(most, 30) + 12) * n + 1000)};
 }
 
 }  // namespace gyrus::ridge

@@ -19,7 +19,8 @@ Eigen::ArrayXf centred_values(const Rdm& values, bool complete) {
 Scored::Scored(Rdm rdm, Measure how)
     : values(std::move(rdm)), measure(how), complete(!std::isnan(dot(values, values))) {
   if (values.size() == 0) return;
-  unit = measure == Measure::pearson ? centred_values(values, complete) : centred_ranks(values);
+  unit = measure == Measure::pearson ? centred_values(values, complete)
+                                     : centred_ranks(values, complete);
   const double length = std::sqrt(dot(unit, unit));
   varies = length > 1e-36;
   unit *= varies ? static_cast<float>(1 / length) : 0;
@@ -58,8 +59,9 @@ Ceilings noise_ceilings(std::span<const Scored> subjects) {
   if (std::ranges::count(subjects, true, &Scored::varies) < 2) return ceilings;
   const auto pooled_part = [](const Scored& subject) -> Rdm {
     // Ranks are pooled as they are, so that their means tie exactly.
-    const Rdm scores =
-        subject.measure == Measure::pearson ? subject.unit : centred_ranks(subject.values);
+    const Rdm scores = subject.measure == Measure::pearson
+                           ? subject.unit
+                           : centred_ranks(subject.values, subject.complete);
     return subject.values.isNaN().select(NAN, scores);
   };
   MeanRdm all;

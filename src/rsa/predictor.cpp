@@ -67,13 +67,28 @@ Orders::Orders(std::uint64_t seed, Index items, Range draws) : count_(draws.size
 
 Predictor::Predictor(const Scored& own, std::vector<const Scored*> controls)
     : own_(own), controls_(std::move(controls)), basis_(0, own.unit.size()) {
-  for (const Scored* control : controls_) {
-    const Eigen::ArrayXf axis = residual_of(control->unit, basis_);
-    if (axis.size() == 0) continue;
-    basis_.conservativeResize(basis_.rows() + 1, Eigen::NoChange);
-    basis_.bottomRows<1>() = axis.transpose();
-  }
+  for (const Scored* control : controls_) hold_fixed(control->unit);
   residual_ = residual_of(own.unit, basis_);
+}
+
+void Predictor::hold_fixed(const Eigen::ArrayXf& unit) {
+  const Eigen::ArrayXf axis = residual_of(unit, basis_);
+  if (axis.size() == 0) return;
+  basis_.conservativeResize(basis_.rows() + 1, Eigen::NoChange);
+  basis_.bottomRows<1>() = axis.transpose();
+}
+
+Predictor Predictor::beyond_curves() const {
+  Predictor curved = *this;
+  for (const Scored* control : controls_) {
+    Rdm power = control->values.isNaN().select(NAN, control->unit);
+    for (int degree = 2; degree <= 3; ++degree) {
+      power *= control->unit;
+      curved.hold_fixed(Scored(power, Measure::pearson).unit);
+    }
+  }
+  curved.residual_ = residual_of(own_.unit, curved.basis_);
+  return curved;
 }
 
 double Predictor::unexplained(const float* unit) const {

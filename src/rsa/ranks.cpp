@@ -25,7 +25,8 @@ std::uint32_t low_half(std::uint64_t key) {
   return static_cast<std::uint32_t>(key);
 }
 
-void sort(Keys& keys) {
+template <typename Key>
+void sort(std::vector<Key>& keys) {
   thread_local const hwy::Sorter sorter;
   sorter(keys.data(), keys.size(), hwy::SortAscending());
 }
@@ -40,9 +41,51 @@ void for_each_tie(const Keys& keys, unsigned ignored, const Visit& visit) {
   }
 }
 
+/// Few values leave room in 32 bits for both a place and a coarse value, and such keys sort twice
+/// as fast. The few that agree in their coarse value are then ranked exactly.
+constexpr unsigned place_bits = 14;
+
+Eigen::ArrayXf ranks_of_few(const Rdm& values, float least, float scale) {
+  const auto count = static_cast<std::uint32_t>(values.size());
+  const auto place_of = [](std::uint32_t key) { return key & ((1U << place_bits) - 1); };
+  const auto value_of = [&](std::uint32_t key) { return values[place_of(key)]; };
+  const Eigen::ArrayXi coarse = ((values - least) * scale).cast<int>();
+  std::vector<std::uint32_t> keys(count);
+  for (std::uint32_t i = 0; i < count; ++i)
+    keys[i] = static_cast<std::uint32_t>(coarse[i]) << place_bits | i;
+  sort(keys);
+
+  Eigen::ArrayXf ranks(count);
+  const float middle = static_cast<float>(count - 1) / 2;
+  const auto agree = [](std::uint32_t first, std::uint32_t second) {
+    return (first ^ second) >> place_bits == 0;
+  };
+  for (std::int32_t i = 0; i < ranks.size(); ++i)
+    ranks[place_of(keys[i])] = static_cast<float>(i) - middle;
+  for (auto next = keys.begin();
+       (next = std::adjacent_find(next, keys.end(), agree)) != keys.end();) {
+    const auto end =
+        std::find_if_not(next, keys.end(), [&](std::uint32_t key) { return agree(key, *next); });
+    std::ranges::sort(next, end, {}, value_of);
+    while (next != end) {
+      const auto tie_end = std::ranges::upper_bound(next, end, value_of(*next), {}, value_of);
+      const float rank =
+          static_cast<float>((next - keys.begin()) + (tie_end - keys.begin()) - 1) / 2;
+      for (; next != tie_end; ++next) ranks[place_of(*next)] = rank - middle;
+    }
+  }
+  return ranks;
+}
+
 }  // namespace
 
-Eigen::ArrayXf centred_ranks(const Rdm& values) {
+Eigen::ArrayXf centred_ranks(const Rdm& values, bool complete) {
+  if (complete && values.size() <= Index{1} << place_bits) {
+    const float least = values.minCoeff();
+    const float scale =
+        static_cast<float>((1U << (32 - place_bits)) - 2) / (values.maxCoeff() - least);
+    if (std::isnormal(scale)) return ranks_of_few(values, least, scale);
+  }
   Keys keys(values.size());
   Index count = 0;
   for (Index i = 0; i < values.size(); ++i) {

@@ -23,8 +23,12 @@ class LeaveOneOut {
   /// `responses` begins with the training samples, is centred on them, and is padded.
   [[nodiscard]] Fit fit(const Tile& responses);
 
-  /// At most, in multiply-adds.
-  static double cost_per_voxel(Index training, Index held_out, Index alphas);
+  struct Cost {
+    double setup, per_voxel;  ///< in multiply-adds of a single-precision product
+    double bytes;
+  };
+
+  static Cost cost(Index training, Index held_out, Index alphas);
 
  private:
   compute::Device& device_;

@@ -28,12 +28,19 @@ class Orders {
  public:
   Orders(std::uint64_t seed, Index items, Range draws);
 
+  [[nodiscard]] Index count() const { return count_; }
+
  private:
   friend class Predictor;
   Index count_;
   /// Items x draws, padded.
   Eigen::Matrix<std::int32_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> places_;
 };
+
+/// An observed statistic less what rounding may take from a draw that ties with it.
+inline Eigen::ArrayXf allowing_for_rounding(const Eigen::ArrayXf& observed) {
+  return observed - 1e-5F * (1 + observed.abs());
+}
 
 struct Partial {
   double correlation;
@@ -46,6 +53,10 @@ class Predictor {
   /// The matrices must outlive it.
   explicit Predictor(const Scored& own, std::vector<const Scored*> controls = {});
 
+  /// The same with the controls' squares and cubes held fixed too, for `statistics`. Two matrices
+  /// that follow a control along a curve keep a linear partial correlation that is not their own.
+  [[nodiscard]] Predictor beyond_curves() const;
+
   /// NaN where the controls explain either matrix in full.
   [[nodiscard]] Partial partial(const Scored& target) const;
 
@@ -56,6 +67,7 @@ class Predictor {
                                 const Orders& orders) const;
 
  private:
+  void hold_fixed(const Eigen::ArrayXf& unit);
   /// What the controls leave of a unit vector's squared length; NaN if next to nothing.
   [[nodiscard]] double unexplained(const float* unit) const;
 
