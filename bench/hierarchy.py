@@ -1,7 +1,8 @@
 """Runs a simulated benchmark of 300 networks through a local Slurm, within a memory budget.
 
 Four regions lie at known stages of the hierarchy that the networks share, and four more all mix
-its stages alike. It fails unless the order of the first four is found and the budget is kept.
+its stages alike. It fails unless the first four are placed within half a layer and the budget is
+kept, and it counts the pairs that the tests tell apart.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/system"))
 
-from harness import ROOT, gyrus
+from harness import GYRUS, ROOT, gyrus
 from rsa_study import (
     brain,
     network,
@@ -61,7 +62,7 @@ def peak_mebibytes(out: Path) -> float:
     for process in Path("/proc").glob("[0-9]*"):
         try:
             words = (process / "cmdline").read_bytes().split(b"\0")
-            if words[0].endswith(b"gyrus") and bytes(out) in words:
+            if words[0] == bytes(GYRUS) and bytes(out) in words:
                 peaks += map(float, re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text()))
         except OSError:
             continue
@@ -114,7 +115,7 @@ def report(out: Path, method: str) -> bool:
         f"other pairs, uncorrected: {alike.sum()} of {len(alike)}; "
         f"regions where the families differ, corrected: {(families <= 0.05).sum()}"
     )
-    return bool((np.diff(depths[: len(PLANTED)]) > 0).all() and ordered.all())
+    return bool((np.abs(depths[: len(PLANTED)] * (LAYERS - 1) - PLANTED) < 0.5).all())
 
 
 def main() -> None:

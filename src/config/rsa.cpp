@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "readers.hpp"
 
 namespace gyrus::config {
