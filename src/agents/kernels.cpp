@@ -76,12 +76,19 @@ void lstm_forward(Block recurrent, const Trace& trace) {
     const float* const before = trace.states.row(step).data;
     for (Index unit = 0; unit < units; unit += lanes) {
       Gates drive = gates_at(trace.gates, step, unit);
-      for (Index from = 0; from < recurrent.rows; ++from) {
+      // Each step waits for the last, so two short chains of sums beat a long one.
+      Gates more{all(0), all(0), all(1), all(0)};
+      const auto add = [&](Index from, Gates& sum) HWY_ATTR {
         const Vec state = all(before[from]);
-        drive = add_products({state, state, state, state}, gates_at(recurrent, from, unit), drive);
+        sum = add_products({state, state, state, state}, gates_at(recurrent, from, unit), sum);
+      };
+      for (Index from = 1; from < recurrent.rows; from += 2) {
+        add(from - 1, drive);
+        add(from, more);
       }
-      const Gates gates{sigmoid(drive.input), tanh(drive.candidate), sigmoid(drive.forget + all(1)),
-                        sigmoid(drive.output)};
+      if (recurrent.rows % 2 == 1) add(recurrent.rows - 1, drive);
+      const Gates gates{sigmoid(drive.input + more.input), tanh(drive.candidate + more.candidate),
+                        sigmoid(drive.forget + more.forget), sigmoid(drive.output + more.output)};
       const Vec cell = flushed(
           hn::MulAdd(gates.forget, at(trace.cells, step, unit), gates.input * gates.candidate));
       const Vec squashed = tanh(cell);

@@ -65,19 +65,23 @@ class Pass {
   /// Steps x hidden.
   auto forward(const Sequence& clip) {
     standardise(clip);
-    by_row_.resize(rows_.rows(), 4 * units_);
+    by_row().resize(rows_.rows(), 4 * units_);
     for (Index slot = 0; slot < shape_.slots; ++slot) {
       const Range rows = clip.slots[slot];
       if (rows.empty()) continue;
       multiply_on_host(block_of(rows_).slice(rows), block_of(drive(slot)),
-                       block_of(by_row_).slice(rows));
+                       block_of(by_row()).slice(rows));
     }
-    gates_.resize(clip.steps, 4 * units_);
-    for (Index step = 0; step < clip.steps; ++step) gates_.row(step) = bias_.row(0);
-    for (Index row = 0; row < rows_.rows(); ++row)
-      gates_.row(clip.row_steps[row]) += by_row_.row(row);
-    cells_.setZero(clip.steps + 1, units_);
-    states_.setZero(clip.steps + 1, units_);
+    if (is_graph()) {
+      gates_.resize(clip.steps, 4 * units_);
+      for (Index step = 0; step < clip.steps; ++step) gates_.row(step) = bias_.row(0);
+      for (Index row = 0; row < rows_.rows(); ++row)
+        gates_.row(clip.row_steps[row]) += by_edge_.row(row);
+    }
+    for (Tile* kept : {&cells_, &states_}) {
+      kept->resize(clip.steps + 1, units_);
+      kept->row(0).setZero();
+    }
     squashed_.resize(clip.steps, units_);
     kernels::lstm_forward(block_of(recurrent_), trace());
     return states_.bottomLeftCorner(clip.steps, shape_.hidden);
@@ -90,16 +94,17 @@ class Pass {
     kernels::lstm_backward(block_of(recurrent_transposed_), trace(), block_of(errors));
     multiply_on_host(block_of(transposed(states_.topLeftCorner(clip.steps, shape_.hidden))),
                      block_of(gates_), block_of(recurrent_gradient_), Update::add);
-    for (Index step = 0; step < clip.steps; ++step) bias_gradient_.row(0) += gates_.row(step);
-    for (Index row = 0; row < rows_.rows(); ++row)
-      by_row_.row(row) = gates_.row(clip.row_steps[row]);
+    multiply_on_host(block_of(Tile::Ones(1, clip.steps)), block_of(gates_),
+                     block_of(bias_gradient_), Update::add);
+    for (Index row = 0; is_graph() && row < rows_.rows(); ++row)
+      by_edge_.row(row) = gates_.row(clip.row_steps[row]);
     const Tile columns = transposed(rows_);
     for (Index slot = 0; slot < shape_.slots; ++slot) {
       const Range rows = clip.slots[slot];
       if (rows.empty()) continue;
       Tile& gradient = slots_[slot].gradient;
       if (gradient.size() == 0) gradient.setZero(rows_.cols(), 4 * units_);
-      multiply_on_host(block_of(columns).strip(rows), block_of(by_row_).slice(rows),
+      multiply_on_host(block_of(columns).strip(rows), block_of(by_row()).slice(rows),
                        block_of(gradient), Update::add);
     }
   }
@@ -111,11 +116,12 @@ class Pass {
     gradient.lstm_b = with_units(bias_gradient_, shape_.hidden);
     const Index width = shape_.edge_width;
     Tile edge_gradient = compute::padded(Tile::Zero(shape_.inputs + 1, width));
-    if (width == 0)
-      gradient.lstm_w.topRows(shape_.inputs) = with_units(slots_[0].gradient, shape_.hidden);
+    if (!is_graph())
+      gradient.lstm_w.topRows(shape_.inputs) =
+          with_units(slots_[0].gradient.topRows(shape_.inputs), shape_.hidden);
     const Tile edge_columns = transposed(edge_layer_);
     Tile own(width, 4 * units_);
-    for (Index number = 0; width > 0 && number < shape_.slots; ++number) {
+    for (Index number = 0; is_graph() && number < shape_.slots; ++number) {
       const Slot& slot = slots_[number];
       if (slot.gradient.size() == 0) continue;
       multiply_on_host(block_of(edge_columns), block_of(slot.gradient), block_of(own));
@@ -135,20 +141,29 @@ class Pass {
     Tile gradient;  ///< by the drive
   };
 
+  [[nodiscard]] bool is_graph() const { return shape_.edge_width > 0; }
+  /// Without a graph a row is a step, and drives the gates directly.
+  Tile& by_row() { return is_graph() ? by_edge_ : gates_; }
+
   const Tile& drive(Index number) {
     Slot& slot = slots_[number];
     if (slot.drive.size() > 0) return slot.drive;
     const Index width = shape_.edge_width;
-    if (width == 0) return slot.drive = with_units(weights_.lstm_w.topRows(shape_.inputs), units_);
+    slot.drive.resize(shape_.inputs + 1, 4 * units_);
+    if (!is_graph()) {
+      slot.drive.topRows(shape_.inputs) =
+          with_units(weights_.lstm_w.topRows(shape_.inputs), units_);
+      slot.drive.bottomRows(1) = bias_;
+      return slot.drive;
+    }
     slot.weights = with_units(weights_.lstm_w.middleRows(number * width, width), units_);
-    slot.drive.resize(edge_layer_.rows(), 4 * units_);
     multiply_on_host(block_of(edge_layer_), block_of(slot.weights), block_of(slot.drive));
     return slot.drive;
   }
 
-  /// An edge's row ends in a 1, for the edge layer's bias.
+  /// A row ends in a 1, for the bias of the first layer.
   void standardise(const Sequence& clip) {
-    rows_.resize(clip.rows.rows(), shape_.inputs + (shape_.edge_width > 0 ? 1 : 0));
+    rows_.resize(clip.rows.rows(), shape_.inputs + 1);
     rows_.rightCols(1).setOnes();
     for (Index row = 0; row < rows_.rows(); ++row) {
       rows_.row(row).head(shape_.inputs) = (clip.rows.row(row) - network_.input_mean.row(0))
@@ -168,7 +183,7 @@ class Pass {
   std::vector<Slot> slots_;
   Tile recurrent_gradient_, bias_gradient_;
   // Of the latest clip.
-  Tile rows_, by_row_, gates_, cells_, squashed_, states_;
+  Tile rows_, by_edge_, gates_, cells_, squashed_, states_;
 };
 
 Array log_probabilities(const Weights& weights, const Eigen::RowVectorXf& state) {
