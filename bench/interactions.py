@@ -38,12 +38,15 @@ def pairs_in(data: Path, scene: str) -> list[tuple[Any, bool]]:
 
 
 def pedestrians(data: Path, folder: Path, trained_on: str) -> Path:
+    """Trains on a scene, or on its "-early" or "-late" half, and tests on all other pairs."""
     tracks, columns = [], defaultdict[str, list[Any]](list)
     for scene in ("eth", "hotel"):
-        for track, together in pairs_in(data, scene):
+        pairs = pairs_in(data, scene)
+        for number, (track, together) in enumerate(pairs):
+            half = f"{scene}-{'early' if 2 * number < len(pairs) else 'late'}"
             tracks.append(track)
             columns["label"].append(int(together))
-            columns["set"].append("train" if scene == trained_on else "test")
+            columns["set"].append("train" if trained_on in (scene, half) else "test")
     times = [0.4 * np.arange(len(track)) for track in tracks]
     more: dict[str, Any] = {"cv": {"split": "set"}, "synthesis": SYNTHESIS}
     return write_clips(folder, "fields", tracks, columns, times=times, **more)
@@ -103,6 +106,8 @@ def main() -> None:
         for write, name, case in [
             (pedestrians, "eth-pedestrians", "eth"),
             (pedestrians, "eth-pedestrians", "hotel"),
+            (pedestrians, "eth-pedestrians", "eth-early"),
+            (pedestrians, "eth-pedestrians", "eth-late"),
             (charades, "triangle-charades", "ignore"),
             (charades, "triangle-charades", "strangers"),
         ]:
@@ -110,7 +115,10 @@ def main() -> None:
             found = figures(Path(scratch, case, "out"))
             areas = " | ".join(f"{found[model, 'auc']:.3f}" for model in MODELS)
             print(f"| {name}, {case} | {areas} |", flush=True)
-        for maker, model in itertools.permutations(["eth", "hotel"]):
+        for maker, model in [
+            *itertools.permutations(["eth-early", "eth-late"]),
+            *itertools.permutations(["eth", "hotel"]),
+        ]:
             accuracy = judge(Path(scratch, model, "out"), Path(scratch, maker, "out"))
             print(f"Synthesised from {maker}, judged by {model}: {accuracy:.3f} right")
 
