@@ -21,7 +21,7 @@ decoding = { label = "label" }
 CASES = {
     "features, longer": (ENCODING, (2_000, 500), (20_000, 500)),
     "features, wider": (ENCODING, (500, 2_000), (500, 20_000)),
-    "trials, longer": (DECODING, (30_000, 20), (300_000, 20)),
+    "trials, longer": (DECODING, (2_000, 100), (20_000, 100)),
 }
 
 

@@ -118,7 +118,7 @@ class Sheets {
   }
 
   [[nodiscard]] Array numbers(const io::TextTable& table, const std::string& name) const {
-    io::TextTable lone{table.file, {name}, {table.column(name)}};
+    io::TextTable lone{table.file, {name}, {table.column(name)}, table.habits};
     std::vector<std::pair<Index, double>> coded;
     for (Index row = 0; !recipe_.codes.empty() && row < table.rows(); ++row) {
       const auto code = recipe_.codes.find(lower_case(boost::trim_copy(lone.columns[0][row])));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "band_clock.hpp"
+#include "band_items.hpp"
 #include "gyrus/config/bids.hpp"
 #include "gyrus/core/checksum.hpp"
 #include "gyrus/core/error.hpp"
@@ -155,9 +156,12 @@ Columns read_band(const config::Settings& settings, const config::Band& band,
     refuse("{}: band \"{}\" has {} files, but `times` has {}", settings.file.string(), band.name,
            files.size(), times.size());
   }
-  std::vector<Columns> parts = read_columns(
-      band, files,
-      recipe.clock ? std::vector<ExpectedRows>() : expected_rows(subject, files.size()));
+  std::vector<Columns> parts = read_columns_by_item(settings.data, band, subject, files);
+  if (parts.empty()) {
+    parts = read_columns(
+        band, files,
+        recipe.clock ? std::vector<ExpectedRows>() : expected_rows(subject, files.size()));
+  }
 
   const double tr = settings.data.tr.value_or(1);
   const bool as_given = !recipe.clock && recipe.resampling != design::Resampling::haemodynamic;

@@ -219,3 +219,23 @@ def test_names_stay_inside_the_folder_and_apart(tmp_path, study):
     assert "would share a file" in gyrus("plan", configure("a-b", "a_b"), status=2).stderr
     run(configure("..\\=a {hemi}"), "--set=null.draws=0")
     assert map_file(tmp_path / "out", "sub-1", "unique/a hemi", "r2").exists()
+
+
+def test_rows_are_joined_by_item(tmp_path, study):
+    y, bands, _, _ = study
+    rng = np.random.default_rng(2)
+    shown = rng.permutation(120) % 40
+    (tmp_path / "trials.csv").write_text("item\n" + "".join(f"clip {i}\n" for i in shown))
+    rows = [f"Clip {i};{bands['b'][i, 0]};{bands['b'][i, 1]}\n" for i in range(50)]
+    (tmp_path / "named.csv").write_text("Item;x;y\n" + "".join(rng.permutation(rows)))
+    (tmp_path / "indexed.csv").write_text(";x;y\n" + "".join(reversed(rows)))
+    (tmp_path / "short.csv").write_text("item;x;y\n" + "".join(rows[1:]))
+
+    def configure(file):
+        data, band = {"samples": "trials.csv"}, {"b": {"file": file}}
+        return write_study(tmp_path, y, {"b": bands["b"][shown]}, data=data, band=band, **SETTINGS)
+
+    expected = run(configure("b.npy"))
+    for name in ("named", "indexed"):
+        assert_identical(run(configure(f"{name}.csv"), out=name), expected)
+    assert "no row for item 'clip 0'" in gyrus("plan", configure("short.csv"), status=2).stderr
