@@ -16,7 +16,7 @@ gyrus_module(io
   # NIfTI-2 comes first, since the NIfTI-1 library behind gifticlib has the same names.
   PRIVATE PkgConfig::HDF5 PkgConfig::CODECS ${NIFTI_LIBRARY} ${GIFTI_LIBRARY} ${MATIO_LIBRARY}
           ${CIFTI_LINK_LIBRARIES} ${CSV_LIBRARY} Boost::headers nlohmann_json::nlohmann_json
-  TEST PkgConfig::HDF5)
+  TEST PkgConfig::HDF5 PkgConfig::CODECS)
 target_include_directories(gyrus_io SYSTEM PRIVATE ${NIFTI_INCLUDE} ${FAST_FLOAT_INCLUDE})
 set_source_files_properties(map_files.cpp PROPERTIES
   COMPILE_DEFINITIONS GYRUS_VERSION="${PROJECT_VERSION}")

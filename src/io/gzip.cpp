@@ -1,5 +1,6 @@
 #include "gzip.hpp"
 
+#include <cstring>
 #include <limits>
 
 namespace gyrus::io {
@@ -65,20 +66,21 @@ Index MaybeGzipFile::inflate(std::span<std::byte> out) {
   inflate_state& state = *state_;
   Index made = 0;
   while (made < std::ssize(out)) {
+    if (!unread_.empty()) {
+      const Index count = std::min(std::ssize(unread_), std::ssize(out) - made);
+      std::memcpy(&out[made], unread_.data(), count);
+      unread_ = unread_.subspan(count);
+      made += count;
+      continue;
+    }
     if (state.block_state == ISAL_BLOCK_FINISH) {
       // Like gzip itself, ignore padding after the last member.
       const Index next = file_position_ - state.avail_in;
       if (!member_begins_at(file_, next)) break;
       start_member(next);
     }
-    if (state.avail_in == 0) {
-      input_.resize(std::min(buffer_bytes, file_.size() - file_position_));
-      file_.read(file_position_, std::as_writable_bytes(std::span(input_)));
-      file_position_ += std::ssize(input_);
-      state.next_in = input_.data();
-      state.avail_in = input_.size();
-    }
-    const bool starved = state.avail_in == 0;
+    if (state.avail_in == 0) refill();
+    const bool starved = state.avail_in == 0 && file_position_ == file_.size();
     const Index room = std::min(max_call_bytes, std::ssize(out) - made);
     state.next_out = reinterpret_cast<std::uint8_t*>(&out[made]);
     state.avail_out = room;
@@ -91,13 +93,46 @@ Index MaybeGzipFile::inflate(std::span<std::byte> out) {
       refuse_file(file_.path(), "is cut off: its gzip stream has no end");
     }
     made += room - state.avail_out;
+    const bool drained = state.avail_in == 0 && state.avail_out > 0;
+    if (drained && ahead_ && file_position_ == ahead_->joint()) take_over();
   }
   position_ += made;
   return made;
 }
 
+void MaybeGzipFile::refill() {
+  // Not for whoever reads only a header.
+  if (!ahead_ && file_position_ >= 2 * buffer_bytes) look_ahead({});
+  const Index end = ahead_ ? ahead_->joint() : file_.size();
+  input_.resize(std::min(buffer_bytes, end - file_position_));
+  file_.read(file_position_, std::as_writable_bytes(std::span(input_)));
+  file_position_ += std::ssize(input_);
+  state_->next_in = input_.data();
+  state_->avail_in = input_.size();
+}
+
+void MaybeGzipFile::take_over() {
+  std::vector<std::uint8_t> output;
+  const bool fits = ahead_->hand_over(*state_, file_position_, output);
+  misses_ = fits ? 0 : misses_ + 1;
+  taken_.swap(output);
+  unread_ = taken_;
+  ahead_.reset();
+  look_ahead(std::move(output));
+}
+
+void MaybeGzipFile::look_ahead(std::vector<std::uint8_t> spare) {
+  constexpr Index most_misses = 3;
+  const Index joint = file_position_ + InflateAhead::stretch_bytes;
+  if (zlib_offset_ == 0 && misses_ < most_misses &&
+      joint + 2 * InflateAhead::stretch_bytes < file_.size())
+    ahead_ = std::make_unique<InflateAhead>(file_, joint, std::move(spare));
+}
+
 void MaybeGzipFile::seek(Index offset) {
   if (offset < position_) {
+    ahead_.reset();
+    unread_ = {};
     start_member(zlib_offset_);
     position_ = 0;
   }

@@ -1,5 +1,3 @@
-#include <future>
-
 #include "cells.hpp"
 #include "cifti.hpp"
 #include "formats.hpp"
@@ -27,7 +25,7 @@ class ImageFile : public ArrayFile {
   }
   [[nodiscard]] bool sequential() const override { return data_.compressed(); }
   [[nodiscard]] Index cache_bytes() const override {
-    return 2 * image_.cells() * image_.header->decoder.bytes;
+    return data_.cache_bytes() + image_.cells() * image_.header->decoder.bytes;
   }
   [[nodiscard]] std::optional<double> time_step() const override {
     return image_.header->time_step;
@@ -40,8 +38,10 @@ class ImageFile : public ArrayFile {
     const Range cells =
         space_ ? Range{space_->voxels[columns.begin], space_->voxels[columns.end - 1] + 1}
                : columns;
+    stored_.resize(cells.size() * decoder.bytes);
     for (Index volume = rows.begin; volume < rows.end; ++volume) {
-      fetch(volume, cells);
+      const Index first = volume * image_.cells() + cells.begin;
+      data_.read(header.data_offset + first * decoder.bytes, stored_);
       const auto row = out.subspan((volume - rows.begin) * columns.size(), columns.size());
       if (cells.size() == columns.size()) {
         decoder.convert(stored_.data(), row);
@@ -54,30 +54,10 @@ class ImageFile : public ArrayFile {
   }
 
  private:
-  /// Inflating is most of the work, so a thread starts on the next volume while this one is used.
-  void fetch(Index volume, Range cells) {
-    const auto read_into = [this, cells](Index number, std::vector<std::byte>& bytes) {
-      const ImageHeader& header = *image_.header;
-      const Index first = number * image_.cells() + cells.begin;
-      bytes.resize(cells.size() * header.decoder.bytes);
-      data_.read(header.data_offset + first * header.decoder.bytes, bytes);
-    };
-    const bool is_ahead = ahead_.valid() && expected_ == std::pair(volume, cells);
-    if (ahead_.valid()) ahead_.get();
-    is_ahead ? stored_.swap(next_) : read_into(volume, stored_);
-    constexpr Index worth_a_thread = 1 << 18;
-    if (!sequential() || volume + 1 == rows() || std::ssize(stored_) < worth_a_thread) return;
-    expected_ = {volume + 1, cells};
-    ahead_ = std::async(std::launch::async, read_into, volume + 1, std::ref(next_));
-  }
-
   Space image_;
   std::shared_ptr<const Space> space_;
   MaybeGzipFile data_;
   std::vector<std::byte> stored_;
-  std::vector<std::byte> next_;
-  std::pair<Index, Range> expected_;
-  std::future<void> ahead_;  ///< last, so that it ends before what it uses
 };
 
 }  // namespace

@@ -219,20 +219,6 @@ TEST_F(Image, ReadsTheVoxelsOfAMask) {
   EXPECT_THAT(read_block(*array, {0, 1}, {1, 3}), ElementsAre(1, 2));
 }
 
-TEST_F(Image, ReadsAheadWithoutLosingItsPlace) {
-  constexpr Index cells = 50L * 50 * 40;
-  space.shape = {50, 50, 40};
-  space.voxels = indices_in({0, cells});
-  const auto array = io::open_array({save("a.nii.gz", space, counting<float>(4 * cells))});
-  for (const Index volume : {0, 1, 3, 1, 1, 2})
-    EXPECT_EQ(read_block(*array, {volume, volume + 1}, {0, cells}).back(),
-              (volume + 1) * cells - 1);
-  EXPECT_THAT(read_block(*array, {2, 4}, {5, 6}), ElementsAre(2 * cells + 5, 3 * cells + 5));
-  const std::string whole = contents_of(folder.path() / "a.nii.gz");
-  EXPECT_THAT(refusal({folder.write("cut.nii.gz", whole.substr(0, whole.size() / 2))}),
-              HasSubstr("cut off"));
-}
-
 TEST_F(Image, RefusesUnfitMasksAndOtherGrids) {
   EXPECT_THAT(
       [&] {
