@@ -121,7 +121,10 @@ def sphere_study(folder: Path) -> Path:
     volumes = nibabel.Nifti1Image(patterns.T.reshape((*GRID, ITEMS), order="F"), np.eye(4))  # type: ignore[no-untyped-call]
     volumes.to_filename(folder / "patterns.nii")
     np.save(folder / "model.npy", pdist(latent))
-    data = write_patterns(folder, [patterns]) | {"responses": "patterns.nii", "mask": "mask.nii"}
+    data = write_patterns(folder, [np.asarray(patterns)]) | {
+        "responses": "patterns.nii",
+        "mask": "mask.nii",
+    }
     # rsatoolbox leaves out the voxels at just the radius.
     rsa = {"model_rdms": "model.npy", "searchlight": RADIUS - 0.01}
     return write_config(

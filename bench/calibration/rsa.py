@@ -110,9 +110,8 @@ def partial(rng: Generator, count: int) -> list[Row]:
         results = analyse(rng, folder, data, models=models, control=["control"], **distances)
         # The control is truly unique, so the tested model is a family of its own.
         tested = {key: values[0] for key, values in results.items() if key.endswith("_p")}
-        all_tests.add(
-            "RSA, partial", nulls, lambda s, _, p=tested: p[f"subjects/{s}/rsa/partial_p"]
-        )  # type: ignore[misc]
+        tested |= {key + "_fwer": values for key, values in tested.items()}
+        all_tests.add("RSA, partial", nulls, dataset(tested, "rsa/partial_"))
         all_tests.found["RSA, partial"]["shuffle"] += [
             tested[f"subjects/{i}/rsa/classical_p"] for i in range(nulls)
         ]

@@ -99,7 +99,8 @@ def express(rng: Generator, latent: Array, units: int, noise: float) -> Array:
     """Units that mix the latent columns, with all directions equally strong, and add noise."""
     mixing = np.linalg.qr(rng.standard_normal((units, latent.shape[1])))[0]
     signal = latent @ mixing.T * np.sqrt(units / latent.shape[1])
-    return (signal + noise * rng.standard_normal(signal.shape)).astype(np.float32)
+    values: Array = (signal + noise * rng.standard_normal(signal.shape)).astype(np.float32)
+    return values
 
 
 def network(rng: Generator, shared: Sequence[Array], units: int, own: float = 0.7) -> list[Array]:
