@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fitting import GYRUS
-
+# Not from fitting.py: a child's peak counts this process's memory, which himalaya would swell.
+GYRUS = os.environ.get("GYRUS", str(Path(__file__).parents[1] / "build/bin/gyrus"))
 ENCODING = """analysis = "encoding"
 data = { responses = "y.npy" }
 band = [{ name = "x", file = "table.csv" }]

@@ -25,9 +25,9 @@ fuzz() (
   verdict="no finding"
   # A small file that made us allocate much would be a finding too.
   { time GYRUS_FUZZ_TARGET=$1 "$build/bin/gyrus-fuzz" "$build/corpus/$1" -max_total_time="$seconds" \
-    -max_len=8192 -malloc_limit_mb=512 -timeout=200 -print_final_stats=1 >log 2>&1; } 2>times ||
+    -max_len=8192 -malloc_limit_mb=512 -timeout=200 -print_final_stats=1 >log 2>&1; } 2>time.txt ||
     verdict="FINDING, see $PWD/log"
-  echo "$1: $(<times), $(awk '/number_of_executed_units/ { print $2 }' log) inputs, $verdict"
+  echo "$1: $(<time.txt), $(awk '/number_of_executed_units/ { print $2 }' log) inputs, $verdict"
   [[ $verdict == "no finding" ]]
 )
 
