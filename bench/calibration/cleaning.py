@@ -16,6 +16,7 @@ from synthetic import Array, series, zscore
 VOLUMES = 160
 VOXELS = 32
 BATCH = 50
+FEATURES = 4
 EFFECT = 0.3
 PREPROCESS: dict[str, dict[str, Any]] = {
     "high-pass": {"high_pass": 50},
@@ -30,20 +31,23 @@ NAMES = {
 HEADER = "trans_x trans_y trans_z rot_x rot_y rot_z framewise_displacement"
 
 
-def film(rng: Generator, kind: str) -> tuple[Array, dict[str, Array]]:
-    """The other band drives the voxels, and the tested one correlates 0.6 with that drive."""
+def film(rng: Generator, kind: str, tested: int = 1) -> tuple[Array, dict[str, Array]]:
+    """The other band drives the voxels, and each tested feature correlates 0.6 with that drive."""
     memory = 0.95 if kind == "high-pass" else 0.8
     others = series(rng, VOLUMES, 4, memory)
     drive = zscore(others @ rng.standard_normal((4, 1)))
-    return drive, {"others": others, "tested": 0.6 * drive + 0.8 * series(rng, VOLUMES, 1, memory)}
+    return drive, {
+        "others": others,
+        "tested": 0.6 * drive + 0.8 * series(rng, VOLUMES, tested, memory),
+    }
 
 
 def viewer(rng: Generator, kind: str, signal: Array, tested: Array) -> tuple[Array, Array]:
     """One subject's responses, and confounds that tell of the artefacts in them."""
     y = signal * rng.uniform(0.5, 1.5) + series(rng, VOLUMES, VOXELS, 0.4)
     motion = series(rng, VOLUMES, 6, 0.9)
-    motion[:, :2] += tested
-    jerks = 0.5 * tested[:, 0] + rng.standard_normal(VOLUMES) > rng.uniform(1, 2)
+    motion[:, :FEATURES] += tested
+    jerks = 0.5 * zscore(tested.sum(1)) + rng.standard_normal(VOLUMES) > rng.uniform(1, 2)
     if kind != "motion":
         y += 2 * series(rng, VOLUMES, VOXELS, 0.995)
     if kind != "high-pass":
@@ -62,6 +66,8 @@ def analyse(rng: Generator, kind: str, viewers: list[tuple[Array, Array]], bands
                 np.savetxt(folder / f"{i}.txt", table, "%.6f", header=HEADER, comments="")
         responses = {str(i): y for i, (y, _) in enumerate(viewers)}
         more = {"data": data, "preprocess": PREPROCESS[kind], "seed": int(rng.integers(2**31))}
+        if isinstance(bands["tested"], np.ndarray):
+            more["unique"] = {str(i): [f"tested:{i}"] for i in range(FEATURES)}
         return run(write_study(folder, responses, bands, **SETTINGS | more))
 
 
@@ -85,25 +91,38 @@ def subjects(rng: Generator, count: int, kind: str) -> list[Row]:
             }
             found = analyse(rng, kind, viewers, bands)
             results += [below(f"subjects/{i}/", found) for i in range(len(films))]
-            shuffles.append(shuffled(rng, viewers[0][0], films[0][1]["tested"]))
+            shuffles += [
+                shuffled(rng, viewers[i][0], films[i][1]["tested"])
+                for i in range(0, len(films), 10)
+            ]
         return row(f"{NAMES[kind]}: one subject", results), np.array(shuffles)
 
-    null, null.shuffle = measure(count, 0)
+    null, shuffle = measure(count, 0)
+    null.shuffle = shuffle
     null.power = measure(max(2, count // 20), 2 * EFFECT)[0].p
     return [null]
 
 
 def group(rng: Generator, count: int, kind: str) -> list[Row]:
-    """Ten subjects, each with their own motion, share a signal that the features miss."""
+    """Ten subjects, each with their own motion, share a signal that the features miss.
 
-    def one(effect: float) -> Arrays:
-        drive, bands = film(rng, kind)
-        signal = drive + effect * bands["tested"] + 0.3 * series(rng, VOLUMES, VOXELS, 0.5)
-        viewers = [viewer(rng, kind, signal, bands["tested"]) for _ in range(10)]
-        return below("group/", analyse(rng, kind, viewers, bands))
+    A group takes a process, so each tests several features, whose maps count as data sets.
+    """
 
-    null = row(f"{NAMES[kind]}: group of 10", [one(0) for _ in range(count)])
-    null.power = row("", [one(EFFECT) for _ in range(max(1, count // 50))]).p
+    def maps(effect: float) -> list[Arrays]:
+        drive, bands = film(rng, kind, FEATURES)
+        signal = drive + effect * bands["tested"].sum(1, keepdims=True)
+        shared = 0.3 * series(rng, VOLUMES, VOXELS, 0.5)
+        viewers = [viewer(rng, kind, signal + shared, bands["tested"]) for _ in range(10)]
+        found = analyse(rng, kind, viewers, bands)
+        return [below(f"group/unique/{i}", found) for i in range(FEATURES)]
+
+    def measure(sets: int, effect: float) -> Row:
+        results = [each for _ in range(0, sets, FEATURES) for each in maps(effect)]
+        return row(f"{NAMES[kind]}: group of 10", results, "")
+
+    null = measure(count, 0)
+    null.power = measure(max(1, count // 25), EFFECT).p
     return [null]
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from nilearn import signal
+from scipy.stats import binom
 
+from calibration import measure
 from fmriprep import MOTION, confounds_table
 from harness import assert_identical, gyrus, read_results, run, write_study
 from synthetic import bands_of, responses_to, series, zscore
@@ -187,3 +189,10 @@ def test_refusals(tmp_path, rng, preprocess, rows, message):
     y, bands = series(rng, 100, 4), bands_of(rng, 100, 2)
     config = write_study(tmp_path, y, bands, data=data, preprocess=preprocess)
     assert message in gyrus("plan", config, status=2, ranks=1).stderr
+
+
+@pytest.mark.parametrize(("scenario", "scale"), [("censoring", 0.05), ("group", 0.04)])
+def test_false_positives(scenario, scale):
+    (row,) = measure(f"cleaning-{scenario}", scale)
+    assert row.per_voxel()[0] <= 0.065, row.markdown()
+    assert row.family_wise()[0] <= binom.ppf(0.999, len(row.p), 0.05) / len(row.p), row.markdown()
