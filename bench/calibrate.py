@@ -1,8 +1,17 @@
 """Prints the calibration table in Markdown."""
 
 import argparse
+import os
+from functools import partial
+from multiprocessing import Pool
+
+from threadpoolctl import threadpool_limits
 
 from calibration import measure, scenarios
+
+
+def lines(name: str, scale: float) -> str:
+    return "".join(f"{row.markdown()}\n" for row in measure(name, scale))
 
 
 def main() -> None:
@@ -15,9 +24,10 @@ def main() -> None:
         parser.error(f"unknown scenarios: {', '.join(sorted(unknown))}")
     print("| Scenario | Data sets | Voxels | Maps | Power | Usual shuffle |")
     print("|---|---|---|---|---|---|")
-    for name in arguments.scenarios or known:
-        for each in measure(name, arguments.scale):
-            print(each.markdown(), flush=True)
+    # Each scenario runs one rank at a time.
+    with Pool(len(os.sched_getaffinity(0)), threadpool_limits, [1]) as pool:
+        for rows in pool.imap(partial(lines, scale=arguments.scale), arguments.scenarios or known):
+            print(rows, end="", flush=True)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def write_study(folder: Path) -> None:
     bold *= 10
     bold += np.where(inside, 1000, 30).astype(np.float32)[..., None]
     kind: Any = nib.Nifti1Image
-    kind(inside.astype(np.uint8), np.eye(4)).to_filename(folder / "mask.nii.gz")
+    kind(np.asarray(inside, np.uint8), np.eye(4)).to_filename(folder / "mask.nii.gz")
     kind(bold, np.eye(4)).to_filename(folder / "bold.nii.gz")
     np.save(folder / "x.npy", rng.standard_normal(VOLUMES))
     (folder / "study.toml").write_text(CONFIG)

@@ -142,16 +142,16 @@ def refit(name: str, make: Maker, effect: float, **settings: Any) -> Any:
     return partial(simulated, f"`refit`: {name}", make, effect, **REFIT | settings), 40
 
 
-def long(**options: Any) -> Maker:
-    return partial(film, **{"samples": 1200, "others": 20} | options)
+def long(samples: int = 1200, others: int = 20, **options: Any) -> Maker:
+    return partial(film, samples=samples, others=others, **options)
 
 
-def short(**options: Any) -> Maker:
-    return partial(film, **{"samples": 152, "others": 5} | options)
+def short(samples: int = 152, others: int = 5, **options: Any) -> Maker:
+    return partial(film, samples=samples, others=others, **options)
 
 
-def wide(**options: Any) -> Maker:
-    return partial(film, **{"samples": 160, "others": 400} | options)
+def wide(samples: int = 160, others: int = 400, **options: Any) -> Maker:
+    return partial(film, samples=samples, others=others, **options)
 
 
 def repeated(kind: Any, stimuli: int, repeats: int, effect: float, labels: bool = False) -> Any:

@@ -77,7 +77,7 @@ def sites(rng: Generator, subjects: int) -> Design:
         member,
         {"compare": "group", "blocks": "site"},
         {"group": member, "site": site},
-        1.5**site,
+        np.asarray(1.5**site, float),
         lambda: 2 * rng.standard_normal((3, VOXELS))[site],
     )
 
@@ -116,7 +116,9 @@ def measure(
     missing: float = 0,
     paired: bool = False,
 ) -> list[Row]:
-    p, p_fwer, power, usual = [], [], [], []
+    p: list[Array] = []
+    power: list[Array] = []
+    p_fwer, usual = [], []
     for first in range(0, count, BATCH):
         design = make(rng, subjects)
         centred = design.tested - (design.tested.mean() if np.ptp(design.tested) else 0)
@@ -149,7 +151,15 @@ def measure(
             if i < nulls:
                 p_fwer.append(found[f"{path}/p_fwer"][tested])
     title = f"{name}, {subjects} subjects, {errors}" + (", missing voxels" if missing else "")
-    return [Row(title, *map(np.array, (p, p_fwer, power)), np.array(usual) if usual else None)]
+    return [
+        Row(
+            title,
+            np.array(p),
+            np.array(p_fwer),
+            np.array(power),
+            np.array(usual) if usual else None,
+        )
+    ]
 
 
 def scenarios_of(subjects: int, first: int) -> Scenarios:

@@ -100,8 +100,9 @@ double filter_forward(const Matrix& transitions, const Vector& start, Matrix& ev
 Index choose(const Vector& weights, RandomStream& random) {
   double left = random.uniform() * weights.sum();
   Index chosen = 0;
-  for (Index i = 0; i < weights.size() && left > 0; left -= weights[i++]) {
+  for (Index i = 0; i < weights.size() && left > 0; ++i) {
     if (weights[i] > 0) chosen = i;
+    left -= weights[i];
   }
   return chosen;
 }

@@ -16,10 +16,9 @@ void add_shared_stage(engine::Job& job, engine::Stage stage,
   for (const engine::Unit& unit : stage.units) cost += unit.cost;
   // A new strand costs what an earlier one does, but a cheap stage is still spread.
   constexpr double most_strands = 1e9;
-  const double strands =
-      std::clamp(static_cast<double>(job.strands) * cost / before,
-                 static_cast<double>(std::min<Index>(job.strands, std::ssize(stage.units))),
-                 most_strands);
+  const double strands = std::clamp(
+      static_cast<double>(job.strands) * cost / before,
+      static_cast<double>(std::min<Index>(job.strands, std::ssize(stage.units))), most_strands);
   double done = 0;
   for (engine::Unit& unit : stage.units) {
     unit.strands = Range{0, 1}.shifted(job.strands + static_cast<Index>(strands * done / cost));

@@ -73,10 +73,12 @@ std::string nearest_key(const Contents& contents, const Visit& here, std::string
   if (lower_case(name).starts_with(nearest) || nearest.starts_with(lower_case(name))) {
     return member_key(here.table.key, nearest);
   }
+  std::string elsewhere;
   for (const auto& [table, visit] : contents.visits) {
-    if (std::ranges::count(visit.known, name) > 0) return member_key(table, name);
+    if (std::ranges::count(visit.known, name) > 0)
+      elsewhere += (elsewhere.empty() ? "" : " or ") + member_key(table, name);
   }
-  return member_key(here.table.key, nearest);
+  return elsewhere.empty() ? member_key(here.table.key, nearest) : elsewhere;
 }
 
 void record_unknown_keys(Contents& contents, const Visit& visit) {

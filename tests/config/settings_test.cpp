@@ -141,15 +141,15 @@ TEST_F(Config, ListsEveryFaultWithItsLine) {
       faults(minimal + "colums = [1]\ndraws = 5\n[cv]\nouter = 1\n[nul]\n[[band]]\nname = 'x'"),
       AllOf(HasSubstr("study.toml:10: unknown key band[1].colums; the nearest known key is "
                       "band[1].columns\n"),
-            HasSubstr(
-                "study.toml:11: unknown key band[1].draws; the nearest known key is null.draws\n"),
+            HasSubstr("study.toml:11: unknown key band[1].draws; the nearest known key is "
+                      "isc.draws or null.draws\n"),
             HasSubstr("study.toml:13: cv.outer must be an integer from 2"),
             HasSubstr("study.toml:14: unknown key nul; the nearest known key is null\n"),
             HasSubstr("study.toml:15: band[2].file is required")));
   EXPECT_THAT(faults(minimal + "x = = 1"), HasSubstr("study.toml:10: is not valid TOML"));
   EXPECT_THAT(faults(""), AllOf(HasSubstr("analysis is required"),
                                 HasSubstr("data.responses is required"), HasSubstr("[[band]]")));
-  EXPECT_THAT(faults("analysis = 'rsa'\nmodel = 1"),
+  EXPECT_THAT(faults("analysis = 'ica'\nmodel = 1"),
               AllOf(HasSubstr("\"encoding\""), Not(HasSubstr("\n"))));
   EXPECT_THROW(load_settings(folder.path() / "absent.toml"), InputError);
 }
@@ -161,7 +161,7 @@ TEST_F(Config, RefusesBadValuesAndNamesTheOverride) {
       {"nul.draws=5", "nearest known key is null"},
       {"null.draws=-1", "from 0 to 10000000"},
       {"null.draws=2.5", "integer"},
-      {"null.method=refit", "the only method"},
+      {"null.method=shuffle", R"("flip" or "refit")"},
       {"band[2].name=x", "2 items"},
       {"band.name=x", "band[0]"},
       {"analysis.x=1", "not a table"},

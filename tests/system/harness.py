@@ -137,8 +137,8 @@ def map_file(out: Path, who: str, name: str, measure: str, extension: str = ".ni
     """Where a map is written: `map_file(out, "sub-01", "unique/social", "p_fwer")`."""
 
     def label(text: str) -> str:
-        first, *rest = re.findall(r"[a-zA-Z0-9+]+", text)
-        return first + "".join(word[0].upper() + word[1:] for word in rest)
+        words: list[str] = re.findall(r"[a-zA-Z0-9+]+", text)
+        return words[0] + "".join(word[0].upper() + word[1:] for word in words[1:])
 
     return out / "maps" / f"{who}_contrast-{label(name)}_stat-{label(measure)}_statmap{extension}"
 

@@ -25,6 +25,7 @@ def save_image(file, values, kind=nib.Nifti1Image, dtype=None):
     image.set_qform(AFFINE, "scanner")
     image.set_sform(AFFINE, "mni")
     image.header.set_xyzt_units("mm", "sec")
+    image.header["pixdim"][4] = 2
     nib.save(image, file)
 
 
