@@ -116,9 +116,9 @@ def sphere_study(folder: Path) -> Path:
     latent = rng.standard_normal((ITEMS, 5), np.float32)
     patterns = rng.standard_normal((ITEMS, np.prod(GRID)), np.float32)
     patterns += 0.3 * latent @ rng.standard_normal((5, patterns.shape[1]), np.float32)
-    mask = nibabel.Nifti1Image(np.ones(GRID, np.uint8), np.eye(4))  # type: ignore[no-untyped-call]
+    mask = nibabel.Nifti1Image(np.ones(GRID, np.uint8), np.eye(4))
     mask.to_filename(folder / "mask.nii")
-    volumes = nibabel.Nifti1Image(patterns.T.reshape((*GRID, ITEMS), order="F"), np.eye(4))  # type: ignore[no-untyped-call]
+    volumes = nibabel.Nifti1Image(patterns.T.reshape((*GRID, ITEMS), order="F"), np.eye(4))
     volumes.to_filename(folder / "patterns.nii")
     np.save(folder / "model.npy", pdist(latent))
     data = write_patterns(folder, [np.asarray(patterns)]) | {

@@ -121,7 +121,7 @@ def partial(rng: Generator, count: int) -> list[Row]:
 def searchlight(rng: Generator, count: int) -> list[Row]:
     all_tests = Collected()
     for folder, nulls in runs(count):
-        mask = nibabel.Nifti1Image(np.ones((4, 4, 4), np.uint8), np.eye(4))  # type: ignore[no-untyped-call]
+        mask = nibabel.Nifti1Image(np.ones((4, 4, 4), np.uint8), np.eye(4))
         mask.to_filename(folder / "mask.nii")
         shared = stages(rng, 20, 1)
         subjects = [brain(rng, stages(rng, 20, 2), 32) for _ in range(nulls)]

@@ -24,8 +24,10 @@ mapping::Design design_of(const config::Settings& settings, const PhraseSet& set
 /// The subjects as the ridge stages find them: with patterns for samples.
 std::vector<Subject> pattern_subjects(const TrialStudy& trials) {
   std::vector<Subject> subjects = trials.subjects;
-  for (std::size_t i = 0; i < subjects.size(); ++i)
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
     subjects[i].runs = {{0, std::ssize(trials.recipes[i].windows)}};
+    subjects[i].cleaner = nullptr;  // it is of volumes
+  }
   return subjects;
 }
 

@@ -23,7 +23,7 @@ def ball(shape: tuple[int, int, int]) -> Mask:
 
 def save_mask(folder: Path, mask: Mask) -> str:
     folder.mkdir(parents=True, exist_ok=True)
-    image = nibabel.Nifti1Image(mask.astype(np.uint8), AFFINE)  # type: ignore[no-untyped-call]
+    image = nibabel.Nifti1Image(mask.astype(np.uint8), AFFINE)
     image.to_filename(folder / "mask.nii")
     return "mask.nii"
 
