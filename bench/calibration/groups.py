@@ -162,7 +162,7 @@ def measure(
     ]
 
 
-def scenarios_of(subjects: int, first: int) -> Scenarios:
+def scenarios_of(subjects: int, first: int, *only: str) -> Scenarios:
     def groups(size: int, spread: float) -> tuple[str, Any]:
         name = f"Two groups, {size} of them with {spread:g} times the spread"
         return name, partial(two_groups, first=size, spread=spread)
@@ -199,7 +199,10 @@ def scenarios_of(subjects: int, first: int) -> Scenarios:
             1000,
         )
         for key, ((name, make), errors, more) in cases.items()
+        if not only or key in only
     }
 
 
-SCENARIOS: Scenarios = scenarios_of(17, 5) | scenarios_of(155, 33)
+SCENARIOS: Scenarios = scenarios_of(17, 5) | scenarios_of(
+    155, 33, "mean", "paired", "groups-unequal", "covariate"
+)

@@ -32,6 +32,7 @@ std::vector<ExpectedRows> expected_rows(const Subject& subject, std::size_t file
                                     : fmt::format("the runs of subject {} have", subject.id)}};
   }
   std::vector<ExpectedRows> expected;
+  expected.reserve(subject.runs.size());
   for (const Range run : subject.runs) {
     expected.push_back(
         {run.size(), fmt::format("run {} of subject {} has", expected.size() + 1, subject.id)});
@@ -135,6 +136,7 @@ Indices number_designs(const config::Settings& settings, const std::vector<Subje
       if (!band.recipe->clock || subject.paths(band.files).size() > 1) continue;
       for (const Scan& scan : subject.scans) files.push_back(config::plain_label(scan.run));
     }
+    starts.reserve(subject.scans.size());
     for (const Scan& scan : subject.scans) starts.push_back(timed ? scan.start : 0);
     designs.emplace_back(files, subject.runs, starts);
   }

@@ -29,7 +29,7 @@ Bands read_bands(const config::Settings& settings, const Subject& subject);
 
 /// Those of a band's columns that a term names: one, or all the indicators of a category.
 Indices columns_named(const config::Settings& settings, const config::Unique& unique,
-                      const config::Term& term, const std::vector<std::string>& names);
+                      const config::Term& term, const std::vector<std::string>& given);
 
 /// The delayed columns that `terms` name, ascending.
 Indices columns_of(const config::Settings& settings, const Bands& bands,

@@ -155,7 +155,7 @@ void SavedWeights::require_inputs(const std::string& inputs, double step) const 
   if (is_folder()) return;
   if (text("inputs") != inputs)
     refuse("{}: the model takes {}, but is given {}", path_.string(), text("inputs"), inputs);
-  if (std::abs(std::atof(text("step").c_str()) / step - 1) < 0.01) return;
+  if (std::abs(std::strtod(text("step").c_str(), nullptr) / step - 1) < 0.01) return;
   refuse("{}: the model has a step of {}, but the clips one of {:g}; set trajectories.step",
          path_.string(), text("step"), step);
 }

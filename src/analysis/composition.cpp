@@ -18,6 +18,7 @@ void describe(std::vector<std::string>& notes, const Study& study) {
           ? ""
           : fmt::format("; {} single words are not fitted (composition.single_words)", others)));
   std::vector<std::string> models;
+  models.reserve(cohort.models.size());
   for (const Model& model : cohort.models)
     models.push_back(fmt::format("{} ({})", model.name, model.column_labels.size()));
   notes.push_back(fmt::format("Models: {}", fmt::join(models, ", ")));

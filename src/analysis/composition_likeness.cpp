@@ -247,7 +247,7 @@ void add_likeness(engine::Job& job, const SharedStudy& study) {
     }
     if (wanted.likeness != std::set<std::string>{"norms"}) find_triples(*study, subject);
   }
-  const auto add = [&](const char* name, auto find, bool reads_patterns) {
+  const auto add = [&](const char* name, const auto& find, bool reads_patterns) {
     add_inquiry(
         job, study,
         {name,

@@ -10,10 +10,12 @@ namespace {
 mapping::Design design_of(const config::Settings& settings, const PhraseSet& set,
                           const Model& model) {
   const Indices phrases = set.phrase_of_trials();
+  // Apart, as GCC 12 destroys a braced member twice if a later one throws.
+  std::vector<design::NestedSplit> folds = phrase_folds(settings, set);
   mapping::Design design{
       .features = {model.features.values(phrases, Eigen::all), model.features.bands},
       .column_labels = model.column_labels,
-      .folds = phrase_folds(settings, set),
+      .folds = std::move(folds),
       .sampling = {{{0, std::ssize(phrases)}}, {}, stats::trial_blocks(phrases)}};
   for (const auto& [path, columns] : model.uniques) design.lacking.push_back(columns);
   for (Index item = 0; item < set.fitted_items(); ++item)
@@ -53,6 +55,7 @@ mapping::SharedStudy map_model(const Study& study, const std::shared_ptr<compute
 void add_maps(engine::Job& job, const SharedStudy& study,
               const std::shared_ptr<compute::Device>& device) {
   std::vector<mapping::SharedStudy> mapped;
+  mapped.reserve(study->cohorts.front().models.size() + 1);
   for (std::size_t i = 0; i < study->cohorts.front().models.size(); ++i) {
     mapped.push_back(map_model(
         *study, device, [&](const Cohort& cohort) -> const Model& { return cohort.models[i]; }));

@@ -127,6 +127,7 @@ Model Vocabulary::built_in(const std::string& name, const PhraseSet& set) const 
 
 std::vector<Model> Vocabulary::models(const PhraseSet& set) const {
   std::vector<Model> models;
+  models.reserve(names_.size());
   for (const std::string& name : names_) models.push_back(built_in(name, set));
   for (const auto& [name, lexicon] : own_)
     add_part(models.emplace_back(Model{name}), "", look_up(lexicon, set, &Phrase::name), lexicon);

@@ -28,6 +28,7 @@ mapping::Outline outline_of(const config::Settings& settings, const std::vector<
   for (const config::Band& band : settings.bands) outline.bands.push_back(band.name);
   outline.designs = designs;
   std::vector<std::pair<Index, Indices>> with_folds;
+  with_folds.reserve(subjects.size());
   for (std::size_t i = 0; i < subjects.size(); ++i)
     with_folds.emplace_back(designs[i], subjects[i].censored());
   outline.cohorts = number_distinct(with_folds);
@@ -52,6 +53,7 @@ std::vector<std::string> describe(const Study& study) {
   const Cohort& cohort = study.cohorts.front();
   const ridge::Problem& problem = cohort.problem;
   std::vector<std::string> bands;
+  bands.reserve(settings.bands.size());
   for (std::size_t band = 0; band < settings.bands.size(); ++band) {
     bands.push_back(
         fmt::format("{} ({})", settings.bands[band].name, problem.features.bands[band].size()));
@@ -80,6 +82,7 @@ engine::Identity identity_of(const Study& study) {
   // As resolved, since the first [unique] entry also takes away the default maps.
   for (const config::Unique& unique : settings.uniques) {
     std::vector<std::string> terms;
+    terms.reserve(unique.without.size());
     for (const config::Term& term : unique.without) {
       terms.push_back(settings.bands[term.band].name + (term.column ? ":" + *term.column : ""));
     }

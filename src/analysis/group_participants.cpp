@@ -19,7 +19,7 @@ std::string without_prefix(const std::string& id) {
 
 /// A spreadsheet saves 007 as 7.
 std::string without_zeros(const std::string& id) {
-  const std::string bare = without_prefix(id);
+  std::string bare = without_prefix(id);
   if (bare.empty() || bare.find_first_not_of("0123456789") != std::string::npos) return bare;
   return bare.substr(std::min(bare.find_first_not_of('0'), bare.size() - 1));
 }

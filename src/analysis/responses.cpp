@@ -91,6 +91,7 @@ void clean(Records& records, const Subject& subject, const Address& address,
            const ResponseNeeds& needs, RawResponses& raw) {
   const auto* recipe = needs.recipes.empty() ? nullptr : &needs.recipes[address.subject];
   std::vector<std::unique_ptr<io::ArrayFile>> arrays;
+  arrays.reserve(subject.files.size());
   for (const ResponseFile& file : subject.files) {
     arrays.push_back(file.sequential ? nullptr : io::open_array(file.source));
   }
@@ -222,7 +223,8 @@ double tile_bytes(const Subject& subject) {
                                  round_up(subject.tiles.front().size(), compute::voxel_multiple));
 }
 
-std::vector<Stage> response_stages(const std::vector<Subject>& subjects, ResponseNeeds needs) {
+std::vector<Stage> response_stages(const std::vector<Subject>& subjects,
+                                   const ResponseNeeds& needs) {
   Stage unpacking{.name = "unpack", .checks_input = true, .prepares = true};
   Stage cleaning{.name = "clean", .prepares = true};
   for (Index number = 0; number < std::ssize(subjects); ++number) {

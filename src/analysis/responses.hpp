@@ -19,7 +19,7 @@ struct ResponseNeeds {
 
 /// `subjects` must outlive the stages.
 std::vector<engine::Stage> response_stages(const std::vector<Subject>& subjects,
-                                           ResponseNeeds needs);
+                                           const ResponseNeeds& needs);
 
 /// Its probes are its share of a sample of `all_voxels`.
 void put_tile(engine::Records& records, const engine::Address& address, const Tile& tile,

@@ -35,6 +35,7 @@ Array split_halves(const Study& study, Records& records, Index region, const Pan
 std::vector<Ceiling> ceilings_among(const Study& study, Records& records, Index region,
                                     const Indices& items) {
   std::vector<rsa::Rdm> matrices;
+  matrices.reserve(study.subjects());
   for (Index subject = 0; subject < study.subjects(); ++subject)
     matrices.push_back(rsa::among(read_matrix(study, records, subject, region), items));
   const Panel whole(std::move(matrices), 1, study.measure);
@@ -45,6 +46,7 @@ std::vector<Ceiling> ceilings_among(const Study& study, Records& records, Index 
     return values.isNaN().select(0, values).sum() / static_cast<double>(values.isFinite().count());
   };
   std::vector<Ceiling> found;
+  found.reserve(study.reported());
   for (Index subject = 0; subject < study.reported(); ++subject)
     found.push_back({halves[subject], of(bounds.lower, subject), of(bounds.upper, subject)});
   return found;
@@ -56,6 +58,7 @@ void put_ceilings(const Study& study, Records& records, Index region) {
                         ? ceilings_among(study, records, region, study.items.test)
                         : std::vector<Ceiling>(all.size());
   std::vector<Ceilings> both;
+  both.reserve(all.size());
   for (std::size_t subject = 0; subject < all.size(); ++subject)
     both.push_back({all[subject], test[subject]});
   records.put("ceilings", {.part = region}, both);

@@ -174,6 +174,7 @@ class Comparer {
     }
     if (!study_.measured->triplets.empty()) sheet.set(&Score::beside, triplet_accuracies(layers));
     std::vector<rsa::Predictor> predictors;
+    predictors.reserve(layers.size());
     for (const Panel& layer : layers) predictors.emplace_back(layer[0]);
     permute(sheet, block, predictors);
     sheet.put();

@@ -184,6 +184,7 @@ void add_matrices(Models& models, const config::Rsa& rsa, const Items& items,
   const auto file = std::make_shared<const RdmFile>(path);
   const Indices rows = items.rows_in(file->items(), "rsa.model_rdms", Items::Others::ignored);
   std::vector<std::string> names;
+  names.reserve(file->count());
   for (Index number = 0; number < file->count(); ++number)
     names.push_back(file->count() == 1 ? path.stem().string()
                                        : fmt::format("matrix-{}", number + 1));

@@ -40,6 +40,7 @@ Panel::Panel(rsa::Rdm lone, rsa::Measure measure) : regions_(1), of_subjects_(1)
 
 Panel Panel::among(const Indices& items, const Indices& members) const {
   std::vector<rsa::Rdm> parts;
+  parts.reserve(of_subjects_);
   for (Index i = 0; i < of_subjects_; ++i) parts.push_back(rsa::among(all_[i].values, items));
   return {std::move(parts), regions_, all_.front().measure, members};
 }

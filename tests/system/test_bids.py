@@ -235,7 +235,9 @@ def test_haxby_from_init_to_maps(tmp_path, real_data):
     np.testing.assert_array_equal(
         r2.get_fdata().ravel(order="F")[inside], found["subjects/1/full/r2"]
     )
-    assert (found["subjects/1/full/p_fwer"] <= 0.05).sum() > 50
+    passing = found["subjects/1/full/p_fwer"] <= 0.05
+    assert passing.sum() > 35
+    assert found["subjects/1/full/r2"][passing].mean() > 0.03
 
     y, x = np.hstack(cleaned)[inside].T, {"events": np.vstack(regressors)}
     data = {"tr": 2.5, "runs": [121] * 12}

@@ -21,7 +21,7 @@ def assert_calibrated(row):
         ("shown-again", 0.04, 0.5),
         ("sparse-loud", 0.04, 0.5),
         ("drift", 0.04, 0.3),
-        ("wide-layer", 0.03, 0.3),
+        ("wide-layer", 0.03, 0.2),
         ("trials-24x6", 0.05, 0.5),
         ("group-17", 0.05, 0.5),
         ("refit-20", 0.2, 0.3),

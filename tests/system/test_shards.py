@@ -74,8 +74,11 @@ def test_prepared_shards_read_no_responses(config, tmp_path):
 
 @pytest.mark.parametrize(
     ("bands", "options", "stage"),
-    [("6,3,1", ["--set", "search.shared=true"], "fit"), ("150,3", [], "gain null")],
-    ids=["shared setting", "wide other bands"],
+    [
+        ("6,3,1", ["--set", "search.shared=true"], "fit"),
+        ("6,3", ["--set", "null.method=refit", "--set", "null.draws=3"], "refit null"),
+    ],
+    ids=["shared setting", "refit"],
 )
 def test_stages_that_wait_for_the_merge(tmp_path, bands, options, stage):
     config = simulate(tmp_path / "study", subjects=2, bands=bands)
