@@ -110,6 +110,7 @@ std::vector<stats::Tally> tally_families(Index families, Index count, const Draw
   const Eigen::ArrayXf observed = rsa::allowing_for_rounding(draws({-1, 0}).row(0));
   const Index width = observed.size() / families;
   std::vector<stats::Tally> tallies;
+  tallies.reserve(families);
   for (Index family = 0; family < families; ++family) {
     tallies.push_back({observed.segment(family * width, width), Eigen::ArrayXf::Zero(width),
                        Eigen::ArrayXf(count)});

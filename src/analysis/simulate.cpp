@@ -62,6 +62,7 @@ Tile read_band(const std::string& name, Index rows) {
 
 std::vector<Tile> make_bands(const Simulation& wanted) {
   std::vector<Tile> bands;
+  bands.reserve(wanted.features.size());
   for (const std::string& name : wanted.features)
     bands.push_back(read_band(name, wanted.runs * wanted.volumes));
   if (!bands.empty()) return bands;

@@ -266,7 +266,7 @@ void add_scores(engine::Job& job, const std::shared_ptr<const Study>& study) {
   }
   double bytes = 0;
   if (study->settings.trajectories->ratings) {
-    const Matrices raters{{"votes", study->people.votes}, {"confusion", raters_confusion(*study)}};
+    Matrices raters{{"votes", study->people.votes}, {"confusion", raters_confusion(*study)}};
     MatrixGroup group("/models/raters");
     group.declare(raters);
     std::move(group).publish(job, [raters](Records&) { return raters; });

@@ -16,6 +16,7 @@ std::string joint_map(const Partition& partition, unsigned members) {
 
 std::vector<Reduction> reductions_of(const Settings& settings) {
   std::vector<Reduction> reductions;
+  reductions.reserve(settings.uniques.size());
   for (const Unique& unique : settings.uniques)
     reductions.push_back({"unique/" + unique.name, unique});
   for (const Partition& partition : settings.partitions->partitions) {

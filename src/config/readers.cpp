@@ -49,7 +49,7 @@ FoldRule read_folds(const Value& value) {
     if (value.text() != "runs") value.must_be("a count of folds or \"runs\"");
     rule.count.reset();
   } else if (const auto count = value.integer(2, max_folds)) {
-    rule.count = *count;
+    rule.count = count;
   }
   return rule;
 }

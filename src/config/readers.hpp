@@ -33,7 +33,7 @@ void read_inference(const Value& root, Settings& settings);
 /// The items that `read` accepts, in their order, with a fault for each repeat.
 template <class Read>
 auto read_distinct(const Value& list, Index limit, Read read) {
-  using Item = typename std::invoke_result_t<Read, const Value&>::value_type;
+  using Item = std::invoke_result_t<Read, const Value&>::value_type;
   std::vector<Item> items;
   std::set<Item> seen;
   for (const Value& value : list.items(limit)) {

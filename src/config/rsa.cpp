@@ -69,6 +69,7 @@ void read_measured(const Value& root, Settings& settings, Rsa& rsa) {
 
   require(false, "data.responses", {data["mask"], data["samples"], data["runs"], data["tr"]});
   std::vector<PathPattern> files;
+  files.reserve(rsa.rdms.size());
   for (const NamedPath& region : rsa.rdms) files.push_back(region.file);
   for (const auto& file : {rsa.rdm_items, rsa.triplets, rsa.ratings}) {
     if (file) files.push_back(*file);

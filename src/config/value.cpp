@@ -60,6 +60,7 @@ std::vector<Value> Value::items(Index limit) const {
     return {};
   }
   std::vector<Value> items;
+  items.reserve(list.size());
   for (std::size_t i = 0; i < list.size(); ++i) {
     items.push_back({*contents_, contents_->place_in(*place_, &list[i], item_key(place_->key, i))});
   }

@@ -3,6 +3,7 @@
 #include <Eigen/Geometry>
 #include <map>
 #include <numbers>
+#include <optional>
 #include <queue>
 
 namespace gyrus::design {

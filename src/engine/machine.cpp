@@ -54,7 +54,8 @@ double limit_in(const fs::path& file) {
 /// Slurm's 0 means "all that the node has".
 double limit_from(const char* variable) {
   const char* value = std::getenv(variable);
-  return value != nullptr && std::atof(value) > 0 ? std::atof(value) : unlimited;
+  const double limit = value != nullptr ? std::strtod(value, nullptr) : 0;
+  return limit > 0 ? limit : unlimited;
 }
 
 bool under_launcher() {

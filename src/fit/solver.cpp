@@ -16,7 +16,7 @@ using OwnedMat = Owned<Mat, MatDestroy>;
 
 const RidgeSystem& system_of(PC pc) {
   const RidgeSystem** system = nullptr;
-  (void)PCShellGetContext(pc, &system);
+  (void)PCShellGetContext(pc, static_cast<void*>(&system));
   return **system;
 }
 
@@ -64,7 +64,7 @@ class Solver::Petsc {
     check(PCSetType(pc_, PCSHELL));
     check(KSPSetFromOptions(ksp_));
     if (is(pc_, PCSHELL)) {
-      check(PCShellSetContext(pc_, &system_));
+      check(PCShellSetContext(pc_, static_cast<void*>(&system_)));
       check(PCShellSetApply(pc_, precondition_vector));
       check(PCShellSetMatApply(pc_, precondition_block));
     }

@@ -57,10 +57,10 @@ std::unique_ptr<StoredArray> open_stored(const ArraySource& source) {
   return nullptr;
 }
 
-std::unique_ptr<ArrayFile> open_array(const ArraySource& given) {
-  const ArraySource source = with_member_apart(given);
-  auto array = open_hemispheres(source);
-  check_extents(*array, source.file);
+std::unique_ptr<ArrayFile> open_array(const ArraySource& source) {
+  const ArraySource apart = with_member_apart(source);
+  auto array = open_hemispheres(apart);
+  check_extents(*array, apart.file);
   if (!source.space) return array;
   if (is_gifti(source.file))
     return fit_to_space(std::move(array), gifti_geometry(source.file), *source.space);

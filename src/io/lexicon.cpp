@@ -70,6 +70,7 @@ void read_table(Lexicon& lexicon, WantedWords& wanted) {
   for (Index row = 0; row < table.rows(); ++row) {
     wanted.offer(lexicon, table.columns[0][row], [&] {
       std::vector<std::string_view> cells;
+      cells.reserve(table.columns.size());
       for (const auto& column : table.columns) cells.emplace_back(column[row]);
       return cells;
     });

@@ -47,7 +47,8 @@ class Contents {
   }
 
   void count(Index more) {
-    if ((objects_ += more) > max_objects)
+    objects_ += more;
+    if (objects_ > max_objects)
       refuse_file(path_, "holds more than {} variables, fields and cells, the limit", max_objects);
   }
 
@@ -58,7 +59,8 @@ class Contents {
     if (H5Iget_type(*object) == H5I_GROUP) {
       for (const std::string& field :
            kind == "struct" ? members_of(object) : std::vector<std::string>())
-        add(Handle(H5Oopen(*object, field.c_str(), H5P_DEFAULT)), name + "." + field, depth + 1);
+        add(Handle(H5Oopen(*object, field.c_str(), H5P_DEFAULT)), fmt::format("{}.{}", name, field),
+            depth + 1);
       return;
     }
     const H5T_class_t stored = H5Tget_class(*Handle(H5Dget_type(*object)));

@@ -197,7 +197,10 @@ class Decoder final : public Film {
       const double due = std::isnan(time) ? given : std::round((time - pictures_.start()) * rate);
       pictures_.check_gap((due - given) / rate);
       if (given == 0) pictures_.check(scaler.scale(frame));
-      for (; given < due; ++given) use(scaler.latest());
+      while (given < due) {
+        use(scaler.latest());
+        ++given;
+      }
       pictures_.check(scaler.scale(frame));
       if (given > due) return;
       use(scaler.latest());
