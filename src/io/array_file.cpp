@@ -62,9 +62,9 @@ std::unique_ptr<ArrayFile> open_array(const ArraySource& source) {
   auto array = open_hemispheres(apart);
   check_extents(*array, apart.file);
   if (!source.space) return array;
-  if (is_gifti(source.file))
-    return fit_to_space(std::move(array), gifti_geometry(source.file), *source.space);
-  return is_image(source.file) ? std::move(array) : apply_mask(std::move(array), *source.space);
+  if (is_gifti(apart.file))
+    return fit_to_space(std::move(array), gifti_geometry(apart.file), *source.space);
+  return is_image(apart.file) ? std::move(array) : apply_mask(std::move(array), *source.space);
 }
 
 bool check_block(const ArrayFile& array, Range rows, Range columns, std::span<const double> out) {

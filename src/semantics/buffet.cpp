@@ -149,8 +149,8 @@ void BuffetChain::update_by_proposals() {
   // One item at a time cannot leave a mode in which a feature stands for a sum of true ones.
   const Index count = state_.features.cols();
   for (Index step = 0; count > 1 && step < count; ++step) {
-    const auto target = static_cast<Index>(random_.below(count));
-    const Index source = (target + 1 + static_cast<Index>(random_.below(count - 1))) % count;
+    const Index target = random_.below(count);
+    const Index source = (target + 1 + random_.below(count - 1)) % count;
     const Vector either = (state_.features.col(target) - state_.features.col(source)).cwiseAbs();
     if (either.any()) propose([&](BuffetState& state) { state.features.col(target) = either; });
   }
