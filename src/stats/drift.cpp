@@ -57,9 +57,11 @@ NoiseModel fit_noise(const Matrix& basis, const Matrix& tested, const Matrix& pr
   const auto longest = static_cast<double>(std::ranges::max(runs, {}, &Range::size).size());
   const double two_blocks =
       static_cast<double>(sampling.blocks.count()) / static_cast<double>(2 * basis.rows());
-  for (double low = 0, high = 1.25 / longest; high < two_blocks;
-       low = std::exchange(high, 1.5 * high)) {
+  double low = 0;
+  double high = 1.25 / longest;
+  while (high < two_blocks) {
     const Matrix axes = added_axes(model.basis, cosines(runs, low, high), basis.rows());
+    low = std::exchange(high, 1.5 * high);
     if (axes.cols() == 0) continue;
     if (relative_power(model, axes, probes, runs) < drift_power(axes.cols() * probes.cols())) break;
     Matrix wider = model.basis;

@@ -163,6 +163,7 @@ TEST(Shuffles, OfOneRunOnlyRenameItsClassesHoweverMany) {
 
 TEST(Task, MovesWholeBlocksWithinARunAndAFoldAndCountsTiesAsChance) {
   std::vector<decode::Trial> trials;
+  trials.reserve(48);
   for (Index row = 0; row < 48; ++row)
     trials.push_back(
         {.row = row, .label = row / 4 % 3, .fold = row / 12, .run = row / 24, .block = row / 4});

@@ -16,7 +16,7 @@ class LargeGzip : public testing::Test {
  protected:
   /// Noise, but for a stretch that repeats itself, so that a made-up history never fades.
   LargeGzip() {
-    std::minstd_rand random(1);
+    std::minstd_rand random(1);  // NOLINT(*-generator-seed): tests must repeat
     for (Index i = 0; i < rows * columns; ++i) {
       const bool repeats = i / columns >= 30 && i / columns < 45 && i % 8 == 0;
       values.push_back(repeats ? values[i - 4000] : static_cast<float>(random()));
