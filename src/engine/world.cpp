@@ -1,5 +1,7 @@
 #include "gyrus/engine/world.hpp"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -37,6 +39,18 @@ std::string error_of(const std::function<void()>& work) {
 
 }  // namespace
 
+/// Open MPI unloads its plug-ins as it ends, which would crash a thread that is still in one.
+static void keep_libraries_loaded() {
+  std::vector<std::string> names;
+  const auto note = [](dl_phdr_info* library, std::size_t /*size*/, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(note, &names);
+  for (const std::string& name : names)
+    dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 World::World() {
   // Open MPI's own I/O layer has lost data under HDF5 (open-mpi/ompi#10546); ROMIO has not.
   setenv("OMPI_MCA_io", "^ompio", 0);
@@ -56,6 +70,7 @@ World::~World() {
   for (int descriptor = 0; descriptor < 64; ++descriptor) {
     setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
   }
+  keep_libraries_loaded();
   MPI_Comm_free(&host_);
   MPI_Finalize();
 }
